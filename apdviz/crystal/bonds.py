@@ -1,0 +1,80 @@
+"""Bonds from distances, and the molecules and periodic nets that they make."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apdviz.crystal.cell import Pairs, pairs_within
+from apdviz.crystal.elements import COVALENT_RADII, IS_METAL, C, H
+
+TOLERANCE = 0.4  # Å beyond the sum of covalent radii
+METAL_TOLERANCE = 0.5
+METAL_CARBON = 2.35  # Å; any longer, and the carbon of a chelating carboxylate would count
+
+
+class Parts(NamedTuple):
+    part: np.ndarray  # (atoms,) which connected part each atom is in
+    periodic: np.ndarray  # (parts,) whether it runs on through the crystal
+    whole: np.ndarray  # (atoms, 3) fractional positions that keep each finite part in one piece
+
+
+def select(pairs: Pairs, keep: np.ndarray) -> Pairs:
+    return Pairs(*(column[keep] for column in pairs))
+
+
+def neighbours_within(cell: np.ndarray, frac: np.ndarray, reach: float) -> Pairs:
+    """Each pair in both directions, sorted by its first atom; no atom pairs with itself."""
+    pairs = pairs_within(cell, frac, frac, reach)
+    pairs = select(pairs, (pairs.first != pairs.second) | (pairs.distance > 1e-6))
+    return select(pairs, np.lexsort((pairs.second, pairs.first)))
+
+
+def find_bonds(cell: np.ndarray, numbers: np.ndarray, frac: np.ndarray) -> Pairs:
+    """Each bond in both directions, sorted by its first atom."""
+    radii = COVALENT_RADII[numbers]
+    pairs = neighbours_within(cell, frac, 2 * radii.max(initial=0) + METAL_TOLERANCE)
+    a, b = numbers[pairs.first], numbers[pairs.second]
+    metals = IS_METAL[a].astype(int) + IS_METAL[b]
+    limit = radii[pairs.first] + radii[pairs.second] + np.where(metals, METAL_TOLERANCE, TOLERANCE)
+    limit[(metals == 1) & ((a == C) | (b == C))] = METAL_CARBON
+    limit[((a == H) | (b == H)) & ((metals > 0) | (a == b))] = 0
+    bonded = pairs.distance < limit
+    # Metals that have ligands are held by those; only bare ones bond to one another.
+    ligated = np.bincount(pairs.first[bonded & (metals == 1)], minlength=len(numbers)) > 0
+    return select(pairs, bonded & ~((metals == 2) & (ligated[pairs.first] | ligated[pairs.second])))
+
+
+def bond_ranges(bonds: Pairs, atoms: int) -> list[range]:
+    """For each atom, the rows of `bonds` that start at it."""
+    starts = np.searchsorted(bonds.first, np.arange(atoms + 1)).tolist()
+    return list(map(range, starts, starts[1:]))
+
+
+def connected_parts(frac: np.ndarray, bonds: Pairs) -> Parts:
+    rows, seconds = bond_ranges(bonds, len(frac)), bonds.second.tolist()
+    part, whole, count = np.full(len(frac), -1), frac.copy(), 0
+    for seed in range(len(frac)):
+        if part[seed] >= 0:
+            continue
+        part[seed], waiting = count, [seed]
+        for atom in waiting:
+            for row in rows[atom]:
+                if part[other := seconds[row]] < 0:
+                    part[other], whole[other] = count, whole[atom] + bonds.offset[row]
+                    waiting.append(other)
+        count += 1
+    # A bond that is still not in one piece leads to another image of its own part.
+    open_ended = abs(whole[bonds.first] + bonds.offset - whole[bonds.second]).max(axis=1) > 0.5
+    return Parts(part, np.bincount(part[bonds.first[open_ended]], minlength=count) > 0, whole)
+
+
+def ligands(numbers: np.ndarray, frac: np.ndarray, bonds: Pairs) -> Parts:
+    """The parts that remain when every bond to a metal is cut."""
+    metal = IS_METAL[numbers]
+    return connected_parts(frac, select(bonds, ~metal[bonds.first] & ~metal[bonds.second]))
+
+
+def members(parts: Parts) -> list[np.ndarray]:
+    """The atoms of each part."""
+    order = np.argsort(parts.part, kind="stable")
+    return np.split(order, np.cumsum(np.bincount(parts.part))[:-1])[: len(parts.periodic)]

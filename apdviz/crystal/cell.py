@@ -1,0 +1,65 @@
+"""Geometry of a periodic cell. Cell vectors are rows, in Å: `cart = frac @ cell`."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+
+class Images(NamedTuple):
+    """Periodic copies of some points."""
+
+    index: np.ndarray  # (n,) the point that each is a copy of
+    frac: np.ndarray  # (n, 3), not wrapped
+
+
+class Pairs(NamedTuple):
+    first: np.ndarray  # (n,) index into the first set of points
+    second: np.ndarray  # (n,) index into the second
+    offset: np.ndarray  # (n, 3) fractional vector from the first to the image of the second
+    distance: np.ndarray  # (n,) Å
+
+
+def lengths(cell: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(cell, axis=1)
+
+
+def angles(cell: np.ndarray) -> np.ndarray:
+    """Alpha, beta and gamma in degrees."""
+    unit = cell / lengths(cell)[:, None]
+    return np.degrees(np.arccos((unit @ unit.T)[[1, 0, 0], [2, 2, 1]]))
+
+
+def volume(cell: np.ndarray) -> float:
+    return float(abs(np.linalg.det(cell)))
+
+
+def widths(cell: np.ndarray) -> np.ndarray:
+    """Distances between opposite faces."""
+    return 1 / np.linalg.norm(np.linalg.inv(cell), axis=0)
+
+
+def wrap(frac: np.ndarray) -> np.ndarray:
+    """Into [0, 1). Twice, since a tiny negative number wraps to exactly 1."""
+    return frac % 1.0 % 1.0
+
+
+def images(cell: np.ndarray, frac: np.ndarray, reach: float) -> Images:
+    """Every copy of the points that lies within `reach` Å of the cell's faces, or inside."""
+    margin = reach / widths(cell)
+    ranges = [range(-n, n + 1) for n in np.ceil(margin).astype(int)]
+    copies = wrap(frac)[None] + np.array(list(itertools.product(*ranges)))[:, None]
+    near = ((copies >= -margin) & (copies <= 1 + margin)).all(axis=2)
+    return Images(np.nonzero(near)[1], copies[near])
+
+
+def pairs_within(cell: np.ndarray, first: np.ndarray, second: np.ndarray, reach: float) -> Pairs:
+    """All pairs closer than `reach` Å, over all periodic images. Exact in skewed cells."""
+    first = wrap(first)
+    copies = images(cell, second, reach)
+    found = cKDTree(first @ cell).sparse_distance_matrix(
+        cKDTree(copies.frac @ cell), reach, output_type="ndarray"
+    )
+    i, j = found["i"], found["j"]
+    return Pairs(i, copies.index[j], copies.frac[j] - first[i], found["v"])

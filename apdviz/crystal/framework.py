@@ -1,0 +1,99 @@
+"""The rigid host crystal."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from apdviz.crystal import cell as cells
+from apdviz.crystal.elements import MASSES, SYMBOLS, count_elements
+from apdviz.errors import InputError
+
+MAX_ATOMS = 50_000
+MAX_VOLUME = 450_000.0  # Å³
+MIN_WIDTH = 1.0  # Å between opposite faces
+GRAMS_PER_CM3 = 1.66053907  # in one dalton per Å³
+
+
+def check_size(cell: np.ndarray, atoms: int) -> None:
+    """Refuse what is no cell, or too large, before anything is allocated for it."""
+    if cell.shape != (3, 3) or not np.isfinite(cell).all() or cells.volume(cell) < 1:
+        raise InputError("The cell has no volume. Check its lengths and angles.")
+    if (volume := cells.volume(cell)) > MAX_VOLUME:
+        raise InputError(
+            f"The cell holds {volume:,.0f} Å³ and the limit is {MAX_VOLUME:,.0f} Å³. "
+            "Use the primitive cell."
+        )
+    if (width := cells.widths(cell).min()) < MIN_WIDTH:
+        raise InputError(f"The cell is only {width:.2f} Å thick. Check its lengths and angles.")
+    if atoms > MAX_ATOMS:
+        raise InputError(f"The cell holds {atoms:,} atoms and the limit is {MAX_ATOMS:,}.")
+
+
+@dataclass(frozen=True)
+class MeasuredAtom:
+    """A guest or solvent atom that the file located in a pore."""
+
+    label: str
+    element: str
+    frac: tuple[float, float, float]
+    occupancy: float
+
+
+@dataclass(frozen=True, eq=False)
+class Framework:
+    """Every atom of one cell, fully occupied."""
+
+    cell: np.ndarray  # (3, 3) rows, Å
+    numbers: np.ndarray  # (n,) atomic numbers
+    frac: np.ndarray  # (n, 3), wrapped into [0, 1)
+    name: str = "framework"
+    notes: tuple[str, ...] = ()  # what reading and clean-up did
+    measured: tuple[MeasuredAtom, ...] = ()  # taken out by clean-up, hydrogen aside
+
+    def __post_init__(self) -> None:
+        cell = np.array(self.cell, float)
+        frac = np.array(self.frac, float).reshape(-1, 3)
+        check_size(cell, len(frac))
+        if len(self.numbers) != len(frac) or not np.isfinite(frac).all():
+            raise InputError("Every atom needs an element and three finite coordinates.")
+        object.__setattr__(self, "cell", cell)
+        object.__setattr__(self, "numbers", np.array(self.numbers, int))
+        object.__setattr__(self, "frac", cells.wrap(frac))
+
+    @property
+    def cart(self) -> np.ndarray:
+        return self.frac @ self.cell
+
+    @property
+    def volume(self) -> float:
+        return cells.volume(self.cell)
+
+    @property
+    def symbols(self) -> list[str]:
+        return [SYMBOLS[number] for number in self.numbers]
+
+    @property
+    def formula(self) -> dict[str, int]:
+        """Atoms per cell by element, in Hill order."""
+        return count_elements(self.numbers)
+
+    @property
+    def mass(self) -> float:
+        """Dalton per cell."""
+        return float(MASSES[self.numbers].sum())
+
+    @property
+    def density(self) -> float:
+        """g/cm³."""
+        return self.mass / self.volume * GRAMS_PER_CM3
+
+    def repeated(self, counts: tuple[int, int, int]) -> "Framework":
+        """The same crystal in a supercell."""
+        shifts = np.indices(counts).reshape(3, -1).T
+        return replace(
+            self,
+            cell=self.cell * np.array(counts)[:, None],
+            numbers=np.tile(self.numbers, len(shifts)),
+            frac=(self.frac[None] + shifts[:, None]) / counts,
+            measured=(),
+        )

@@ -1,0 +1,77 @@
+"""Single-site guests and the conditions under which they adsorb."""
+
+from dataclasses import dataclass
+
+from apdviz.errors import InputError
+from apdviz.units import KELVIN_PER_A3_PER_BAR
+
+
+def _require_between(what: str, value: float, low: float, high: float, unit: str) -> None:
+    if not low <= value <= high:  # also catches NaN
+        raise InputError(f"{what} must be between {low:g} and {high:g} {unit}, not {value:g}.")
+
+
+@dataclass(frozen=True)
+class Guest:
+    """One Lennard-Jones site, and the critical point that sets its fugacity."""
+
+    name: str
+    epsilon: float  # K
+    sigma: float  # Å
+    critical_temperature: float  # K
+    critical_pressure: float  # bar
+    acentric_factor: float = 0.0
+
+    @classmethod
+    def custom(cls, epsilon: float, sigma: float, name: str = "custom") -> "Guest":
+        """A guest whose critical point follows by corresponding states.
+
+        The two ratios are the means over CH4, Xe, Kr and Ar, which lie within 2 % of them.
+        """
+        _require_between("The guest's epsilon", epsilon, 1, 1000, "K")
+        _require_between("The guest's sigma", sigma, 2, 6, "Å")
+        pressure = 0.116 * epsilon / sigma**3 / KELVIN_PER_A3_PER_BAR
+        return cls(name, epsilon, sigma, 1.266 * epsilon, pressure)
+
+
+GUESTS = {
+    guest.name: guest
+    for guest in (
+        Guest("CH4", 148.0, 3.73, 190.564, 45.992, 0.01142),
+        Guest("Xe", 229.8, 3.97, 289.733, 58.42, 0.00363),
+        Guest("Kr", 166.4, 3.636, 209.48, 55.25, -0.0009),
+        Guest("Ar", 119.8, 3.405, 150.687, 48.63, -0.00219),
+    )
+}
+_SPELLINGS = {name.lower(): name for name in GUESTS} | dict(
+    zip(("methane", "xenon", "krypton", "argon"), GUESTS, strict=True)
+)
+
+
+def as_guest(guest: Guest | str) -> Guest:
+    if isinstance(guest, Guest):
+        return guest
+    if (name := _SPELLINGS.get(guest.strip().lower().replace("₄", "4"))) is None:
+        raise InputError(
+            f"Unknown guest {guest!r}. Choose {', '.join(GUESTS)}, "
+            "or give a custom guest's epsilon and sigma."
+        )
+    return GUESTS[name]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    guest: Guest
+    temperature: float = 298.0  # K
+    pressure: float = 1.0  # bar
+    tail: bool = True  # add the analytic term for pairs beyond the cutoff
+
+    def __post_init__(self) -> None:
+        _require_between("The temperature", self.temperature, 20, 1500, "K")
+        if not 0 < self.pressure <= 10_000:
+            raise InputError(
+                f"The pressure must be above 0 and at most 10,000 bar, not {self.pressure:g}."
+            )
+
+    def __str__(self) -> str:
+        return f"{self.guest.name}, {self.temperature:g} K, {self.pressure:g} bar"

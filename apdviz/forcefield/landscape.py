@@ -1,0 +1,59 @@
+"""What one guest feels in one framework: the input of every method.
+
+The density is `ρ(r) = z · exp(−V(r)/kT) · exp(c(r))`. A landscape holds the first two factors,
+which are sharp but exact. GCMC and the network supply only c, the smooth guest-guest part.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from apdviz.crystal.framework import Framework
+from apdviz.errors import NoPoresError
+from apdviz.forcefield.fugacity import activity
+from apdviz.forcefield.guests import Conditions
+from apdviz.grid.periodic import Grid
+from apdviz.units import KJ_MOL_PER_KELVIN
+
+CLOSED = 20.0  # kT of repulsion beyond which a point counts as inside an atom
+DEEPEST = 70.0  # kT; smaller weights are raised to this, to stay within single precision
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    framework: Framework
+    conditions: Conditions
+    energy: Grid  # K, with the host's tail term if the conditions ask for it
+
+    def __post_init__(self) -> None:
+        if self.lowest_energy > 0:
+            raise NoPoresError(
+                f"{self.framework.name} has no pores that {self.conditions.guest.name} fits into: "
+                f"it is repelled everywhere, by {self.lowest_energy * KJ_MOL_PER_KELVIN:.1f} "
+                "kJ/mol or more. If the pores hold solvent, remove it first."
+            )
+
+    @cached_property
+    def lowest_energy(self) -> float:
+        return float(self.energy.values.min())
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """The Boltzmann factor over its maximum, and exactly 0 inside atoms."""
+        temperature = self.conditions.temperature
+        exponent = (self.lowest_energy - self.energy.values) / np.float32(temperature)
+        weight = np.exp(np.maximum(exponent, -DEEPEST, out=exponent), out=exponent)
+        weight *= self.energy.values < CLOSED * temperature
+        return weight
+
+    @cached_property
+    def log_scale(self) -> float:
+        """Ln of the molecules in a voxel of weight 1, if guests ignored one another."""
+        per_voxel = activity(self.conditions) * self.energy.voxel_volume
+        return float(np.log(per_voxel)) - self.lowest_energy / self.conditions.temperature
+
+    @cached_property
+    def henry_uptake(self) -> float:
+        """Molecules per cell if guests ignored one another: the low-pressure limit."""
+        return float(np.exp(self.log_scale) * self.weight.sum(dtype=np.float64))

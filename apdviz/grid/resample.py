@@ -1,0 +1,50 @@
+"""Moving values between a fine grid and a coarser one in the same cell."""
+
+import numpy as np
+
+from apdviz.grid.periodic import BLOCK, Shape
+
+
+def _along_axes(values: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
+    """Apply one (new, old) matrix to each axis."""
+    first, second, third = (matrix.astype(values.dtype) for matrix in matrices)
+    if len(first) < len(values):  # the costly axis goes where the array is smallest
+        values = np.tensordot(first, values, 1)
+        return second @ values @ third.T
+    return np.tensordot(first, second @ (values @ third.T), 1)
+
+
+def _periodic_gaps(coarse: int, fine: int) -> np.ndarray:
+    """(3, coarse, fine): fine point minus coarse point, in coarse steps, for three images."""
+    gaps = np.arange(fine) * coarse / fine - np.arange(coarse)[:, None]
+    return gaps + coarse * np.arange(-1, 2)[:, None, None]
+
+
+def _tents(coarse: int) -> np.ndarray:
+    return np.maximum(1 - abs(_periodic_gaps(coarse, coarse * BLOCK)), 0).sum(axis=0)
+
+
+def deposit(fine: np.ndarray) -> np.ndarray:
+    """Share each value among the eight nearest coarse points. Keeps sum and centre of mass."""
+    return _along_axes(fine, [_tents(n // BLOCK) for n in fine.shape])
+
+
+def interpolate(coarse: np.ndarray) -> np.ndarray:
+    """Trilinear values on the fine grid: the transpose of `deposit`."""
+    return _along_axes(coarse, [_tents(n).T for n in coarse.shape])
+
+
+def rebin(values: np.ndarray, shape: Shape, shift: np.ndarray | None = None) -> np.ndarray:
+    """Average onto the bins of another grid, by their overlap.
+
+    The new bins are centred `shift` of their own steps past (i/n1, j/n2, k/n3).
+    """
+    shift = np.zeros(3) if shift is None else shift
+    if values.shape == shape and not shift.any():
+        return values
+    matrices = []
+    for new, old, offset in zip(shape, values.shape, shift, strict=True):
+        gaps, half = _periodic_gaps(new, old) - offset, new / old / 2
+        overlap = np.minimum(gaps + half, 0.5) - np.maximum(gaps - half, -0.5)
+        matrices.append(np.maximum(overlap, 0).sum(axis=0))
+    return _along_axes(values, matrices)
