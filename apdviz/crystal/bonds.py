@@ -14,8 +14,12 @@ METAL_CARBON = 2.35  # Å; any longer, and the carbon of a chelating carboxylate
 
 class Parts(NamedTuple):
     part: np.ndarray  # (atoms,) which connected part each atom is in
-    periodic: np.ndarray  # (parts,) whether it runs on through the crystal
+    dimensions: np.ndarray  # (parts,) 0 for a molecule, 1 for a chain, 2 for a layer, 3 for a net
     whole: np.ndarray  # (atoms, 3) fractional positions that keep each finite part in one piece
+
+    @property
+    def periodic(self) -> np.ndarray:
+        return self.dimensions > 0
 
 
 def select(pairs: Pairs, keep: np.ndarray) -> Pairs:
@@ -64,8 +68,10 @@ def connected_parts(frac: np.ndarray, bonds: Pairs) -> Parts:
                     waiting.append(other)
         count += 1
     # A bond that is still not in one piece leads to another image of its own part.
-    open_ended = abs(whole[bonds.first] + bonds.offset - whole[bonds.second]).max(axis=1) > 0.5
-    return Parts(part, np.bincount(part[bonds.first[open_ended]], minlength=count) > 0, whole)
+    gaps = np.rint(whole[bonds.first] + bonds.offset - whole[bonds.second])
+    spans = np.zeros((count, 3, 3))
+    np.add.at(spans, part[bonds.first], gaps[:, :, None] * gaps[:, None, :])
+    return Parts(part, (np.linalg.eigvalsh(spans) > 1e-6).sum(axis=1), whole)
 
 
 def ligands(numbers: np.ndarray, frac: np.ndarray, bonds: Pairs) -> Parts:

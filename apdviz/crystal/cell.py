@@ -40,6 +40,13 @@ def widths(cell: np.ndarray) -> np.ndarray:
     return 1 / np.linalg.norm(np.linalg.inv(cell), axis=0)
 
 
+def same_shape(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two cells agree, rotation aside, as well as two refinements of one crystal do."""
+    return np.allclose(lengths(first), lengths(second), rtol=0.02) and np.allclose(
+        angles(first), angles(second), atol=2
+    )
+
+
 def wrap(frac: np.ndarray) -> np.ndarray:
     """Into [0, 1). Twice, since a tiny negative number wraps to exactly 1."""
     return frac % 1.0 % 1.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from apdviz.crystal import cell as cells
-from apdviz.crystal.elements import MASSES, SYMBOLS, count_elements
+from apdviz.crystal.elements import MASSES, SYMBOLS, H, count_elements
 from apdviz.errors import InputError
 
 MAX_ATOMS = 50_000
@@ -96,4 +96,18 @@ class Framework:
             numbers=np.tile(self.numbers, len(shifts)),
             frac=(self.frac[None] + shifts[:, None]) / counts,
             measured=(),
+        )
+
+
+def check_same_crystal(first: Framework, second: Framework) -> None:
+    """The same cell and origin. Either may hold solvent or hydrogens that the other lacks."""
+    if first is second:
+        return
+    if not cells.same_shape(first.cell, second.cell):
+        raise InputError(f"{first.name} and {second.name} have different cells.")
+    few, many = sorted((each.frac[each.numbers != H] for each in (first, second)), key=len)
+    if len(np.unique(cells.pairs_within(first.cell, few, many, 0.5).first)) < 0.9 * len(few):
+        raise InputError(
+            f"The atoms of {first.name} and {second.name} are not in the same places: "
+            "they are different crystals, or have different origins."
         )

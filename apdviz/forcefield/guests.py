@@ -65,12 +65,13 @@ class Conditions:
     temperature: float = 298.0  # K
     pressure: float = 1.0  # bar
     tail: bool = True  # add the analytic term for pairs beyond the cutoff
+    block_pockets: bool = False  # keep the guest out of pores that it cannot reach
 
     def __post_init__(self) -> None:
         _require_between("The temperature", self.temperature, 20, 1500, "K")
-        if not 0 < self.pressure <= 10_000:
+        if not 1e-30 <= self.pressure <= 10_000:
             raise InputError(
-                f"The pressure must be above 0 and at most 10,000 bar, not {self.pressure:g}."
+                f"The pressure must be positive, from 1e-30 to 10,000 bar, not {self.pressure:g}."
             )
 
     def __str__(self) -> str:

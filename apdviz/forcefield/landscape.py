@@ -5,14 +5,16 @@ which are sharp but exact. GCMC and the network supply only c, the smooth guest-
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from apdviz.crystal.framework import Framework
 from apdviz.errors import NoPoresError
 from apdviz.forcefield.fugacity import activity
-from apdviz.forcefield.guests import Conditions
+from apdviz.forcefield.guests import Conditions, Guest
+from apdviz.forcefield.host import energy_grid
+from apdviz.forcefield.pockets import block_sealed, escape_levels, is_sealed
 from apdviz.grid.periodic import Grid
 from apdviz.units import KJ_MOL_PER_KELVIN
 
@@ -25,6 +27,7 @@ class Landscape:
     framework: Framework
     conditions: Conditions
     energy: Grid  # K, with the host's tail term if the conditions ask for it
+    activity_in_mixture: float | None = None  # molecules per Å³, in place of the pure guest's
 
     def __post_init__(self) -> None:
         if self.lowest_energy > 0:
@@ -33,6 +36,10 @@ class Landscape:
                 f"it is repelled everywhere, by {self.lowest_energy * KJ_MOL_PER_KELVIN:.1f} "
                 "kJ/mol or more. If the pores hold solvent, remove it first."
             )
+
+    @cached_property
+    def escape(self) -> Grid:
+        return escape_levels(self.energy)
 
     @cached_property
     def lowest_energy(self) -> float:
@@ -50,10 +57,30 @@ class Landscape:
     @cached_property
     def log_scale(self) -> float:
         """Ln of the molecules in a voxel of weight 1, if guests ignored one another."""
-        per_voxel = activity(self.conditions) * self.energy.voxel_volume
+        per_voxel = (self.activity_in_mixture or activity(self.conditions)) * self.energy.voxel_volume
         return float(np.log(per_voxel)) - self.lowest_energy / self.conditions.temperature
 
     @cached_property
     def henry_uptake(self) -> float:
         """Molecules per cell if guests ignored one another: the low-pressure limit."""
         return float(np.exp(self.log_scale) * self.weight.sum(dtype=np.float64))
+
+
+def build_landscape(framework: Framework, conditions: Conditions) -> Landscape:
+    guest = conditions.guest
+    landscape = Landscape(framework, conditions, _recent_energy(framework, guest, conditions.tail))
+    if not conditions.block_pockets:
+        return landscape
+    energy = block_sealed(landscape.energy, is_sealed(landscape.escape.values, conditions))
+    if energy.values.min() > 0:
+        raise NoPoresError(
+            f"Every pore of {framework.name} is sealed to {guest.name} while the framework is held "
+            "rigid, so blocking pockets leaves nothing. Real windows may flex, as in ZIF-8."
+        )
+    return Landscape(framework, conditions, energy)
+
+
+@lru_cache(maxsize=2)
+def _recent_energy(framework: Framework, guest: Guest, tail: bool) -> Grid:
+    """One grid serves every temperature, pressure and method."""
+    return energy_grid(framework, guest, tail)

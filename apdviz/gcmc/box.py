@@ -10,6 +10,7 @@ from apdviz.forcefield.landscape import Landscape
 from apdviz.forcefield.pair import CUTOFF, mix, tail_integral
 from apdviz.gcmc.moves import LANES, Box, Guests
 from apdviz.grid.periodic import BLOCK
+from apdviz.grid.resample import block_sums
 
 # Drawn from the Boltzmann factor alone, insertions keep aiming at the deepest sites long after
 # these are full, and cold runs stall. Half are drawn from this much flatter power of it.
@@ -59,10 +60,7 @@ def empty_guests(box: Box) -> Guests:
 
 
 def _block_chances(weight: np.ndarray) -> np.ndarray:
-    sharp = weight
-    for axis in range(3):
-        sharp = sum(sharp[(slice(None),) * axis + (np.s_[n::BLOCK],)] for n in range(BLOCK))  # type: ignore[assignment]
-    sharp = sharp.ravel().astype(float)
+    sharp = block_sums(weight).ravel().astype(float)
     flat = sharp**FLAT_POWER
     return (sharp / sharp.sum() + flat / flat.sum()) / 2
 

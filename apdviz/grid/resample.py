@@ -34,6 +34,27 @@ def interpolate(coarse: np.ndarray) -> np.ndarray:
     return _along_axes(coarse, [_tents(n).T for n in coarse.shape])
 
 
+def block_sums(fine: np.ndarray) -> np.ndarray:
+    """Sums over blocks: block (i, j, k) starts at fine point (3i, 3j, 3k)."""
+    return _along_axes(fine, [np.eye(n // BLOCK).repeat(BLOCK, axis=1) for n in fine.shape])
+
+
+def spread_blocks(coarse: np.ndarray) -> np.ndarray:
+    """Each block's value at all of its fine points."""
+    return coarse.repeat(BLOCK, 0).repeat(BLOCK, 1).repeat(BLOCK, 2)
+
+
+def recentre(values: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """Values that sit `shift` voxels (0 to 1) past the grid points, at the points. Cubic."""
+    for axis, s in enumerate(shift):
+        if s:
+            nodes = np.arange(-2, 2)
+            weights = np.linalg.solve(np.vander(nodes + s, increasing=True).T, [1.0, 0, 0, 0])
+            rolled = (float(w) * np.roll(values, -n, axis) for n, w in zip(nodes, weights, strict=True))
+            values = np.add.reduce(list(rolled))
+    return np.maximum(values, 0)
+
+
 def rebin(values: np.ndarray, shape: Shape, shift: np.ndarray | None = None) -> np.ndarray:
     """Average onto the bins of another grid, by their overlap.
 

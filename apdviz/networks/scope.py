@@ -3,11 +3,13 @@
 from apdviz.errors import OutOfRangeError
 from apdviz.forcefield.fugacity import saturation_pressure
 from apdviz.forcefield.guests import Conditions, Guest
+from apdviz.networks.probes import Probes
 
 REDUCED_TEMPERATURES = (1.1, 4.0)  # kT/ε
 SIGMAS = (3.3, 4.1)  # Å
 EPSILONS = (105.0, 250.0)  # K
 TOP_PRESSURE = 100.0  # bar
+DEEPEST = 24.0  # ln of the molecules that the ideal gas would put at one probe
 
 
 def top_pressure(guest: Guest, temperature: float) -> float:
@@ -32,3 +34,8 @@ def check_scope(conditions: Conditions) -> None:
     else:
         return
     raise OutOfRangeError(f"DeepAPD-Field is trained for {trained}. Use GCMC (simulate) instead.")
+
+
+def is_too_deep(probes: Probes) -> bool:
+    """Beyond any real MOF, and beyond the precision of the network's convolutions."""
+    return bool(probes.log_ideal.max() > DEEPEST)

@@ -1,6 +1,5 @@
 """Training labels: short GCMC runs, summed onto the probes."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from apdviz.gcmc.ensemble import Ensemble
 from apdviz.grid.resample import deposit
 from apdviz.networks.probes import Probes
 from apdviz.storage import atomic_write
+from apdviz.training.corpus import name_seed
 
 # The paper's three states.
 STATES = {
@@ -39,10 +39,6 @@ class Label:
     probes: Probes
     halves: np.ndarray  # (2, probes) molecules, from two independent chains
     description: str
-
-
-def name_seed(name: str, seed: int) -> int:
-    return int(hashlib.sha256(f"{seed} {name}".encode()).hexdigest()[:15], 16)
 
 
 def make_labels(framework: Framework, seed: int) -> list[Label]:

@@ -11,6 +11,7 @@ from torch import Tensor
 from apdviz.errors import InputError
 from apdviz.grid.similarity import noise_free_tanimoto
 from apdviz.networks.field import FieldNetwork, FieldSize
+from apdviz.networks.scope import is_too_deep
 from apdviz.networks.weights import best_device, read_network, save_network
 from apdviz.storage import atomic_write
 from apdviz.training.labels import Label, load_labels
@@ -53,7 +54,8 @@ def errors(log_count: Tensor, label: Label) -> tuple[float, float]:
 
 
 def read_split(folder: Path, split: str) -> list[Label]:
-    labels = [label for path in sorted(folder.glob(f"{split}/*.npz")) for label in load_labels(path)]
+    paths = sorted(folder.glob(f"{split}/*.npz"))
+    labels = [x for path in paths for x in load_labels(path) if not is_too_deep(x.probes)]
     if not labels:
         raise InputError(f"{folder / split} holds no labels. Run `apdviz label` first.")
     return labels
@@ -82,7 +84,7 @@ class Trainer:
             log_count = self.network(self.labels[n].probes)
             loss(log_count, self.labels[n]).backward()
             shape_error, uptake_error = errors(log_count, self.labels[n])
-            self.difficulty[n] = np.clip(shape_error + 0.3 * uptake_error, 0, 0.1)
+            self.difficulty[n] = np.fmin(max(shape_error + 0.3 * uptake_error, 0), 0.1)
         if torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0).isfinite():
             for optimiser in self.optimisers:
                 optimiser.param_groups[0]["lr"] = self.schedule.rate_at(self.step)

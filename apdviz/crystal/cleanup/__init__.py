@@ -29,12 +29,12 @@ def clean_up(listing: Listing, options: CleanUp) -> Framework:
     guests = listing.atoms[:0]
     if not options.as_written:
         listing, guests = remove_free(listing, not options.remove_ions)
-        listing = resolve_disorder(listing)
+        listing = add_hydrogens(check_overlaps(resolve_disorder(listing)))
+        listing = check_bonding(handle_bound(listing, options.remove_bound_solvent))
     elif (partial := listing.atoms["occupancy"] < FULL).any():
         raise InputError(f"Atoms are partly occupied ({listing.named(partial)}). Allow clean-up.")
-    check_overlaps(listing)
-    if not options.as_written:
-        listing = check_bonding(handle_bound(add_hydrogens(listing), options.remove_bound_solvent))
+    else:
+        check_overlaps(listing)
     measured = _measured(guests[guests["number"] != H])
     return Framework(
         listing.cell, listing.numbers, listing.frac, listing.name, listing.notes, measured

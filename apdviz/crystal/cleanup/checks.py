@@ -11,6 +11,7 @@ from apdviz.crystal.listing import FULL, Listing
 from apdviz.errors import InputError
 
 BROKEN_SHARE = 0.08  # of the atoms; with more loose ends than this, a file is taken as incomplete
+SHARED_HYDROGEN = 1.3  # Å; no hydrogen is this close to two carbons
 SMALLEST_CAGE = 20  # atoms other than hydrogen, in a molecule that can be a porous host
 
 
@@ -31,38 +32,47 @@ def _covalent_neighbours(listing: Listing, bonds: Pairs) -> np.ndarray:
 
 
 def crowded_atoms(listing: Listing) -> np.ndarray:
-    """Atoms that overlap, or carbons with more than four neighbours: two alternatives at once."""
+    """Atoms that overlap or have too many neighbours: two alternatives at once."""
     bonds = find_bonds(listing.cell, listing.numbers, listing.frac)
     crowded = (listing.numbers == C) & (_covalent_neighbours(listing, bonds) > 4)
+    shared = select(bonds, (listing.numbers[bonds.first] == H) & (listing.numbers[bonds.second] == C))
+    shared = select(shared, shared.distance < SHARED_HYDROGEN)
+    crowded[shared.second[np.bincount(shared.first)[shared.first] > 1]] = True
     crowded[overlaps(listing).first] = True
     return crowded
 
 
-def is_sound(listing: Listing) -> bool:
-    """Whether the atoms make a periodic net, and those always there have room."""
+def is_sound(listing: Listing, dimensions: int) -> bool:
+    """Whether most atoms make a net of so many dimensions, and those always there have room."""
     if crowded_atoms(listing.only(listing.atoms["occupancy"] >= FULL)).any():
         return False
     parts = connected_parts(listing.frac, find_bonds(listing.cell, listing.numbers, listing.frac))
-    return bool(parts.periodic[parts.part].mean() > 0.5)
+    return bool((parts.dimensions[parts.part] >= dimensions).mean() > 0.5)
 
 
-def check_overlaps(listing: Listing) -> None:
+def check_overlaps(listing: Listing) -> Listing:
+    """Without occupancies, nothing says which atoms belong together, so there is no safe repair."""
     if (crowded := crowded_atoms(listing)).any():
         raise InputError(
             f"Atoms overlap or have too many neighbours: {listing.named(crowded)}. This looks like "
             "disorder written without occupancies. Delete one of the alternatives."
         )
+    return listing
 
 
-def check_bonding(listing: Listing) -> Listing:
-    """Refuse a framework with many loose ends, and note a few."""
+def _loose_carbons(listing: Listing) -> np.ndarray:
+    """Those with one neighbour, or half a carboxylate."""
     numbers = listing.numbers
     bonds = find_bonds(listing.cell, numbers, listing.frac)
     degree = np.bincount(bonds.first, minlength=len(numbers))
     to_oxygen = np.bincount(bonds.first[numbers[bonds.second] == O], minlength=len(numbers))
-    # A carbon with one neighbour, or half a carboxylate.
-    loose = (numbers == C) & ((degree < 2) | ((degree == 2) & (to_oxygen == 1)))
-    if loose.sum() > max(BROKEN_SHARE * len(numbers), 1):
+    return (numbers == C) & ((degree < 2) | ((degree == 2) & (to_oxygen == 1)))
+
+
+def check_bonding(listing: Listing) -> Listing:
+    """Refuse a framework with many loose ends, and note a few."""
+    loose = _loose_carbons(listing)
+    if loose.sum() > max(BROKEN_SHARE * len(loose), 1):
         raise InputError(
             f"{loose.sum()} carbon atoms lack neighbours ({listing.named(loose)}). "
             "The file is cut off, or atoms are missing from it."

@@ -71,7 +71,7 @@ def _major_groups(listing: Listing) -> Listing:
             atoms["occupancy"][here] = min(occupancy.sum(), FULL - 0.01)
     if keep.all():
         return listing
-    note = f"Disorder: kept the major group at full weight and dropped {listing.named(~keep)}."
+    note = f"Disorder: kept the major group and dropped {listing.named(~keep)}."
     return replace(listing, atoms=atoms[keep]).noting(note)
 
 
@@ -88,9 +88,7 @@ def _one_arrangement(listing: Listing) -> Listing:
     keep = _grow(listing, bonds, rivals, uncertain)
     keep &= ~_surplus(listing, bonds, keep & uncertain, contested)
     if keep.all():
-        return listing.noting(
-            f"Disorder: partly occupied atoms ({listing.named(uncertain)}) count in full."
-        )
+        return listing.noting(f"Partly occupied atoms count in full: {listing.named(uncertain)}.")
     return listing.only(keep).noting(
         f"Disorder: kept one arrangement of {listing.named(uncertain)}, dropping {(~keep).sum()} "
         f"of {uncertain.sum()} positions. Results near them are approximate."
@@ -137,6 +135,8 @@ def _grow(
 
     def rank(atom: int) -> tuple:
         held = [row for row in rows[atom] if keep[bonds.second[row]]]
+        if numbers[atom] == H:
+            held = sorted(held, key=bonds.distance.__getitem__)[:1]
         misfits = []
         for row in held:
             centre = bonds.second[row]

@@ -7,7 +7,7 @@ import numpy as np
 from apdviz.crystal.bonds import connected_parts, find_bonds, ligands, members, select
 from apdviz.crystal.cell import Pairs, pairs_within
 from apdviz.crystal.cleanup.checks import SMALLEST_CAGE, crowded_atoms
-from apdviz.crystal.elements import IS_METAL, C, H, N, O, count_elements, formula_text
+from apdviz.crystal.elements import IS_METAL, NUMBERS, C, F, H, N, O, count_elements, formula_text
 from apdviz.crystal.listing import FULL, Listing
 from apdviz.errors import InputError
 
@@ -92,8 +92,10 @@ def _molecular_host(
 def _kind(listing: Listing, bonds: Pairs, atoms: np.ndarray) -> str:
     numbers = listing.numbers[atoms]
     if IS_METAL[numbers].any():
-        around = pairs_within(listing.cell, listing.frac[atoms[:1]], listing.frac, MARKER_GAP)
-        return "marker" if len(around.first) == 1 and numbers[0] > 56 else "ion"
+        fixed = listing.frac[listing.atoms["occupancy"] >= FULL]
+        around = pairs_within(listing.cell, listing.frac[atoms[:1]], fixed, MARKER_GAP)
+        alone = len(atoms) == 1 and not (around.distance > 1e-6).any()
+        return "marker" if alone and numbers[0] > NUMBERS["Ba"] else "ion"
     skeleton = _formula(numbers[numbers != H])
     declared = {
         formula_text({s: n for s, n in ion.items() if s != "H"}, "") for ion in listing.declared_ions
@@ -116,7 +118,8 @@ def _is_organic_ion(listing: Listing, bonds: Pairs) -> bool:
     # With its hydrogens in place, a neutral molecule has an even number of electrons.
     may_be_charged = N in numbers or (numbers == O).sum() >= 2
     known = skeleton in SOLVENTS - {"C5N"}
-    return bool(H in numbers and C in numbers and may_be_charged and not known and numbers.sum() % 2)
+    complete = H in numbers or F in numbers
+    return bool(complete and C in numbers and may_be_charged and not known and numbers.sum() % 2)
 
 
 def _check_declared_ions(

@@ -163,10 +163,14 @@ def _only_sound_reading(
     readings: list[Listing] = []
     for setting in settings:
         listing = _fill_cell(empty, *asymmetric, setting)  # type: ignore[call-arg]
-        if is_sound(listing) and not any(_same_atoms(listing, other) for other in readings):
+        # An asymmetric unit on its own often makes a chain, but hardly ever a layer.
+        sound = is_sound(listing, dimensions=1 if setting.name else 2)
+        if sound and not any(_same_atoms(listing, other) for other in readings):
             readings.append(listing)
     if len(readings) > 1 and empty.declared:
         readings = [each for each in readings if not shortfall(each).keys() - {"H"}] or readings
+    if not group_name(block) and readings and _is_one_of_several_units(block, readings[0]):
+        readings = []
     if len(readings) == 1:
         return readings[0]
     if not (name := group_name(block)):
@@ -180,6 +184,11 @@ def _only_sound_reading(
             "settle it. Add the symmetry operators."
         )
     raise InputError(f"The symmetry operators do not match the space group name {name}.")
+
+
+def _is_one_of_several_units(block: Block, listing: Listing) -> bool:
+    units = to_numbers([block.value("_cell_formula_units_z")])[0]
+    return bool(sum(listing.content.values()) < 0.6 * units * sum(listing.declared.values()))
 
 
 def _same_atoms(first: Listing, second: Listing) -> bool:

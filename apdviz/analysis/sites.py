@@ -1,0 +1,155 @@
+"""Binding sites: the maxima of a map, in classes that symmetry makes equivalent."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from apdviz.analysis.peaks import Peaks, find_peaks
+from apdviz.crystal.cell import images, pairs_within, wrap
+from apdviz.crystal.framework import Framework
+from apdviz.crystal.listing import clusters
+from apdviz.crystal.symmetry import LOOSE, find_symmetry
+from apdviz.distribution import Distribution
+from apdviz.errors import InputError
+from apdviz.forcefield.host import energies_at
+from apdviz.forcefield.pockets import escape_at, is_sealed
+from apdviz.grid.periodic import Grid
+from apdviz.grid.smooth import smooth
+from apdviz.units import KJ_MOL_PER_KELVIN
+
+FLAT_TOP = 1.2  # Å; the widest plateau that counts as one site
+
+
+@dataclass(frozen=True)
+class SiteRules:
+    smoothing: float = 0.12  # Å
+    cutoff: float = 0.1  # the least height, as a share of the top site's
+    prominence: float = 0.1  # how far a peak must rise above the pass to a higher one
+    radius: float = 0.45  # Å; of peaks closer than this, the highest stays
+    match_distance: float = 1.0  # Å
+
+    def __post_init__(self) -> None:
+        if not (
+            0 <= self.smoothing <= 2
+            and 0.001 <= self.cutoff <= 1
+            and 0 <= self.prominence <= 10
+            and 0 <= self.radius <= 5
+            and 0 < self.match_distance <= 5
+        ):
+            raise InputError(
+                "Site rules need a smoothing of 0 to 2 Å, a cutoff of 0.001 to 1, "
+                "a prominence of 0 to 10, and distances of up to 5 Å."
+            )
+
+
+DEFAULT_RULES = SiteRules()
+PAPER_RULES = SiteRules(prominence=0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """One symmetry class. Its figures are those of its highest copy."""
+
+    copies: np.ndarray  # (multiplicity, 3) fractional, highest first
+    occupancy: float  # height over that of the top site
+    energy: float | None  # kJ/mol with the empty framework; None if the guest is unknown
+    barrier: float | None = None  # kJ/mol to climb from here to an endless channel
+    sealed: bool = False
+
+    @property
+    def frac(self) -> np.ndarray:
+        return self.copies[0]
+
+    @property
+    def multiplicity(self) -> int:
+        return len(self.copies)
+
+
+def find_sites(distribution: Distribution, rules: SiteRules = DEFAULT_RULES) -> list[Site]:
+    """Highest first."""
+    framework = distribution.framework
+    grid = smooth(distribution.grid, rules.smoothing)
+    # Low enough to see every pass that could count against a peak at the cutoff.
+    peaks = find_peaks(grid, 0.9 * rules.cutoff / (1 + rules.prominence) * grid.values.max())
+    peaks = _only(peaks, peaks.height >= rules.cutoff * peaks.height[0])
+    peaks = _only(peaks, _highest_within(framework, peaks.frac, rules.radius))
+    classes = _classes(framework, peaks, rules.prominence)
+    occupancies = (peaks.height / peaks.height[0]).tolist()
+    sites = [
+        Site(_flat_tops_joined(grid, peaks.frac[members], rules), occupancies[members[0]], None)
+        for members in classes
+    ]
+    return _with_energies(sites, distribution)
+
+
+def _with_energies(sites: list[Site], distribution: Distribution) -> list[Site]:
+    """Less those where the host repels the guest."""
+    if (guest := distribution.guest) is None:
+        return sites
+    frac = np.array([site.frac for site in sites])
+    energies = energies_at(distribution.framework, guest, frac, distribution.tail)
+    sites = [
+        replace(site, energy=float(energy) * KJ_MOL_PER_KELVIN)
+        for site, energy in zip(sites, energies, strict=True)
+    ]
+    if distribution.escape is not None and distribution.conditions is not None:
+        levels = escape_at(distribution.escape, frac)
+        barriers = np.maximum(levels - energies, 0) * KJ_MOL_PER_KELVIN
+        sealed = is_sealed(levels, distribution.conditions)
+        sites = [
+            replace(site, barrier=float(barriers[n]), sealed=bool(sealed[n]))
+            for n, site in enumerate(sites)
+        ]
+    return [site for site, energy in zip(sites, energies, strict=True) if energy <= 0]
+
+
+def _flat_tops_joined(grid: Grid, copies: np.ndarray, rules: SiteRules) -> np.ndarray:
+    """Copies that ring a symmetry element with hardly a dip between them are one site, on it."""
+    near = pairs_within(grid.cell, copies, copies, FLAT_TOP)
+    neighbours = np.bincount(near.first)
+    cluster = clusters(len(copies), near.first, near.second)
+    if not rules.prominence or (neighbours != np.bincount(cluster)[cluster]).any():
+        return copies
+    centres = copies.copy()
+    np.add.at(centres, near.first, near.offset / neighbours[near.first, None])
+    if (1 + rules.prominence) * grid.sample(centres[:1]) < grid.sample(copies[:1]):
+        return copies
+    return wrap(centres[np.sort(np.unique(cluster, return_index=True)[1])])
+
+
+def _only(peaks: Peaks, keep: np.ndarray) -> Peaks:
+    return Peaks(*(column[keep] for column in peaks))
+
+
+def _highest_within(framework: Framework, frac: np.ndarray, radius: float) -> np.ndarray:
+    near = pairs_within(framework.cell, frac, frac, radius)
+    keep = np.ones(len(frac), bool)
+    keep[near.second[near.first < near.second]] = False
+    return keep
+
+
+def _classes(framework: Framework, peaks: Peaks, prominence: float) -> list[np.ndarray]:
+    """Only a prominent peak founds a class, but any peak may be a copy of it.
+
+    On a ring of equal peaks with shallow passes, only one is prominent, and by chance.
+    """
+    symmetry, cell = find_symmetry(framework), framework.cell
+    copies = images(cell, peaks.frac, LOOSE)
+    tree = cKDTree(copies.frac @ cell)
+    taken, classes = np.zeros(len(peaks.frac), bool), []
+    for leader in np.flatnonzero(peaks.height >= (1 + prominence) * peaks.saddle):
+        if not taken[leader]:
+            distance, nearest = tree.query(wrap(symmetry.orbit(peaks.frac[leader])) @ cell)
+            others = np.unique(copies.index[nearest[distance < LOOSE]])
+            members = np.concatenate([[leader], others[~taken[others] & (others != leader)]])
+            taken[members] = True
+            classes.append(members)
+    return classes
+
+
+def nearest_atoms(framework: Framework, frac: np.ndarray, count: int = 6) -> list[tuple[str, float]]:
+    """Element and distance (Å) of the framework atoms closest to a position."""
+    near = pairs_within(framework.cell, frac[None], framework.frac, 8.0)
+    symbols, closest = framework.symbols, np.argsort(near.distance)[:count]
+    return [(symbols[near.second[n]], float(near.distance[n])) for n in closest]

@@ -1,0 +1,92 @@
+"""Closed pockets: pores that a guest could reach only over a very high barrier."""
+
+import numpy as np
+from numba import njit
+
+from apdviz.forcefield.guests import Conditions
+from apdviz.forcefield.host import WALL
+from apdviz.grid.periodic import BLOCK, Grid
+from apdviz.grid.resample import spread_blocks
+
+# In kT above the gas. The flux through such a window is under 1e-10 of that through an open one.
+SEALED = 25.0
+
+
+def is_sealed(escape: np.ndarray, conditions: Conditions) -> np.ndarray:
+    return escape >= min(SEALED * conditions.temperature, 0.9 * WALL)
+
+
+def escape_levels(energy: Grid) -> Grid:
+    """For each block, the highest energy (K) on the lowest path out to an endless channel."""
+    passes = _passes(energy.values).ravel()
+    edges = np.flatnonzero(passes < 0.9 * WALL)
+    shape = tuple(n // BLOCK for n in energy.shape)
+    levels = _flood(passes, edges[np.argsort(passes[edges])], np.array(shape))
+    return Grid(energy.cell, levels.reshape(shape))
+
+
+def escape_at(escape: Grid, frac: np.ndarray) -> np.ndarray:
+    fine = np.rint(frac * escape.shape * BLOCK).astype(int)
+    return escape.values[tuple((fine // BLOCK % escape.shape).T)]
+
+
+def block_sealed(energy: Grid, sealed: np.ndarray) -> Grid:
+    return Grid(energy.cell, np.where(spread_blocks(sealed), np.float32(WALL), energy.values))
+
+
+@njit(nogil=True, cache=True)
+def _passes(energy: np.ndarray) -> np.ndarray:
+    """(blocks..., 3): the lowest energy at which a guest crosses into the next block on each axis."""
+    n1, n2, n3 = energy.shape
+    passes = np.full((n1 // BLOCK, n2 // BLOCK, n3 // BLOCK, 3), np.inf, np.float32)
+    for a, b, c in np.ndindex(passes.shape[:3]):
+        i, j, k, last = a * BLOCK, b * BLOCK, c * BLOCK, BLOCK - 1
+        x, y, z = (i + BLOCK) % n1, (j + BLOCK) % n2, (k + BLOCK) % n3
+        for u, v in np.ndindex(BLOCK, BLOCK):
+            crossings = (
+                max(energy[i + last, j + u, k + v], energy[x, j + u, k + v]),
+                max(energy[i + u, j + last, k + v], energy[i + u, y, k + v]),
+                max(energy[i + u, j + v, k + last], energy[i + u, j + v, z]),
+            )
+            for axis in range(3):
+                passes[a, b, c, axis] = min(passes[a, b, c, axis], crossings[axis])
+    return passes
+
+
+@njit(nogil=True, cache=True)
+def _flood(passes: np.ndarray, edges: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """Join blocks over ever higher passes. A basin is open once it meets its own periodic image."""
+    count = shape.prod()
+    strides = (shape[1] * shape[2], shape[2], 1)
+    basin, size = np.arange(count), np.ones(count, np.int64)
+    ring = np.arange(count)  # the next block of the same basin
+    image = np.zeros(count, np.int64)  # in which cell a block lies within its basin, 20 bits an axis
+    levels = np.full(count, WALL, np.float32)
+    is_open = np.zeros(count, np.bool_)
+
+    def open_up(root: int, level: float) -> None:
+        if not is_open[root]:
+            is_open[root], block = True, root
+            for _ in range(size[root]):
+                levels[block], block = level, ring[block]
+
+    for edge in edges:
+        here, axis = divmod(edge, 3)
+        wraps = here // strides[axis] % shape[axis] == shape[axis] - 1
+        there = here + strides[axis] * (1 - wraps * shape[axis])
+        gap = image[here] + (np.int64(wraps) << (20 * axis)) - image[there]
+        large, small = basin[here], basin[there]
+        if is_open[large] or is_open[small] or (large == small and gap):
+            open_up(large, passes[edge])
+            open_up(small, passes[edge])
+        elif large != small:
+            if size[large] < size[small]:
+                large, small, gap = small, large, -gap
+            block = small
+            for _ in range(size[small]):
+                basin[block] = large
+                image[block] += gap
+                block = ring[block]
+            size[large] += size[small]
+            ring[large], ring[small] = ring[small], ring[large]
+    return levels
