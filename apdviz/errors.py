@@ -12,6 +12,13 @@ class NoPoresError(InputError):
 class OutOfRangeError(InputError):
     """The guest or the conditions lie outside what a model was trained on."""
 
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.reason} Use GCMC (simulate) instead."
+
 
 class SeveralStructuresError(InputError):
     """A file holds several structures, and none was chosen."""

@@ -19,7 +19,7 @@ from apdviz.distribution import Distribution, from_landscape
 from apdviz.errors import InputError, SeveralStructuresError
 from apdviz.forcefield.guests import Conditions, Guest, as_guest
 from apdviz.forcefield.landscape import build_landscape
-from apdviz.formats.maps import read_maps, write_map
+from apdviz.formats.maps import map_format, read_maps, write_map
 from apdviz.formats.source import Source
 from apdviz.formats.structures import listing_from_object, read_listing
 from apdviz.gcmc.simulation import TIME_LIMIT, Simulation
@@ -49,7 +49,6 @@ def _opened(file: FileLike) -> Iterator[Source]:
 
 def read_structure(
     structure: StructureLike,
-    *,
     block: str | None = None,
     remove_bound_solvent: bool = False,
     remove_ions: bool = False,
@@ -81,6 +80,32 @@ def read_distribution(
     if isinstance(file, Distribution):
         return _with_guest(file, guest)
     return read_distributions(file, structure, guest)[0]
+
+
+def read_pair(
+    first: MapLike,
+    second: MapLike | None = None,
+    structure: StructureLike = None,
+    guest: Guest | str | None = None,
+) -> tuple[Distribution, Distribution]:
+    """Two maps on one framework. Without `second`, both come from a saved comparison."""
+    if second is None:
+        maps = [] if isinstance(first, Distribution) else read_distributions(first, structure, guest)
+        if len(maps) < 2:
+            raise InputError("That is a single map. Give a second one to compare it with.")
+        return maps[0], maps[1]
+    framework = None if structure is None else read_structure(structure)
+    if framework is None and _lacks_atoms(first):
+        second = read_distribution(second, None, guest)  # the only one that can bring atoms
+        framework = second.framework
+    first = read_distribution(first, framework, guest)
+    return first, read_distribution(second, first.framework, guest)
+
+
+def _lacks_atoms(file: MapLike) -> bool:
+    if isinstance(file, Distribution):
+        return False
+    return map_format(file.name if isinstance(file, Source) else Path(file).name) == "vtk"
 
 
 def _with_guest(distribution: Distribution, guest: Guest | str | None) -> Distribution:
@@ -187,13 +212,11 @@ def find_sites(
 
 def compare(
     first: MapLike,
-    second: MapLike,
+    second: MapLike | None = None,
     structure: StructureLike = None,
     guest: Guest | str | None = None,
     *,
     rules: SiteRules = DEFAULT_RULES,
 ) -> Comparison:
     """Tanimoto similarity, entropies and matched sites of two maps of one framework."""
-    first = read_distribution(first, structure, guest)
-    second = read_distribution(second, first.framework if structure is None else structure, guest)
-    return comparing.compare(first, second, rules)
+    return comparing.compare(*read_pair(first, second, structure, guest), rules)

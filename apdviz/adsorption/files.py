@@ -38,8 +38,9 @@ class Measured:
     unit: str  # a key of `unit_factors`
     notes: tuple[str, ...] = ()
 
-    def per_cell(self, framework: Framework) -> np.ndarray:
-        return self.amounts / unit_factors(framework)[self.unit]
+    def in_unit(self, unit: str, framework: Framework) -> np.ndarray:
+        factors = unit_factors(framework)
+        return self.amounts * factors[unit] / factors[self.unit]
 
 
 def read_measured(source: Source) -> Measured:
@@ -155,9 +156,7 @@ def aif_text(isotherm: Isotherm) -> str:
     """One block for each method, with absolute amounts."""
     document, to_mmol = cif.Document(), unit_factors(isotherm.framework)["mmol/g"]
     conditions = isotherm.conditions
-    for method, points in (("GCMC", isotherm.simulated), ("DeepAPD-Field", isotherm.predicted)):
-        if not points:
-            continue
+    for method, points in reversed(isotherm.curves.items()):
         block = document.add_new_block(method)
         header = {
             "_exptl_adsorptive": conditions.guest.name,
@@ -182,8 +181,5 @@ def aif_text(isotherm: Isotherm) -> str:
 
 def isotherm_file(isotherm: Isotherm, name: str) -> bytes:
     """The format goes by the name."""
-    return aif_text(isotherm).encode() if is_aif(name) else table_bytes(isotherm.rows(), name)
-
-
-def is_aif(name: str) -> bool:
-    return name.lower().endswith(".aif")
+    is_aif = name.lower().endswith(".aif")
+    return aif_text(isotherm).encode() if is_aif else table_bytes(isotherm.rows(), name)

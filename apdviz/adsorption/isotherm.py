@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from apdviz.networks.predict import predict_counts
 from apdviz.networks.probes import Probes
 from apdviz.networks.scope import check_scope, top_pressure
 from apdviz.units import KELVIN_PER_A3_PER_BAR, KJ_MOL_PER_KELVIN
-from apdviz.workflow import StructureLike, read_structure, start_simulation, weights_of
+from apdviz.workflow import FIELD, StructureLike, read_structure, start_simulation, weights_of
 
 HELIUM = Guest("He", 10.9, 2.64, 5.195, 2.283, -0.384)
 FULL_TANK, EMPTY_TANK = 65.0, 5.8  # bar
@@ -52,12 +53,30 @@ class Isotherm:
     predicted: tuple[Point, ...] = ()
     simulated: tuple[Point, ...] = ()
 
-    def working_capacity(self, points: Sequence[Point]) -> float | None:
-        """Methane from 65 to 5.8 bar in cm³(STP)/cm³, if both pressures are among the points."""
-        amounts = {point.pressure: point.absolute for point in points}
-        if self.conditions.guest != GUESTS["CH4"] or not {FULL_TANK, EMPTY_TANK} <= amounts.keys():
-            return None
-        return volumetric(amounts[FULL_TANK] - amounts[EMPTY_TANK], self.framework)
+    @property
+    def curves(self) -> dict[str, tuple[Point, ...]]:
+        """By method, those that have points."""
+        return {m: points for m, points in ((FIELD, self.predicted), ("GCMC", self.simulated)) if points}
+
+    @property
+    def working_capacities(self) -> dict[str, float]:
+        """Methane from 65 to 5.8 bar in cm³(STP)/cm³, by each method that has both pressures."""
+        capacities = {}
+        for method, points in self.curves.items():
+            amounts = {point.pressure: point.absolute for point in points}
+            if self.conditions.guest == GUESTS["CH4"] and {FULL_TANK, EMPTY_TANK} <= amounts.keys():
+                capacities[method] = volumetric(amounts[FULL_TANK] - amounts[EMPTY_TANK], self.framework)
+        return capacities
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "henry_mmol_g_bar": self.henry_constant,
+            "heat_at_zero_loading_kj_mol": self.heat_at_zero_loading,
+            "helium_void_fraction": self.helium_void_fraction,
+            "working_capacity_cm3_cm3": self.working_capacities,
+            "points": self.rows(),
+            "notes": list(self.framework.notes),
+        }
 
     def rows(self) -> list[dict[str, float | str | bool | None]]:
         """One per point, in every unit."""
@@ -76,7 +95,7 @@ class Isotherm:
                 )
             }
             | {"heat of adsorption (kJ/mol)": point.heat, "converged": point.converged}
-            for method, points in (("DeepAPD-Field", self.predicted), ("GCMC", self.simulated))
+            for method, points in self.curves.items()
             for point in points
         ]
 
@@ -181,6 +200,7 @@ def isotherm(
     block_pockets: bool = False,
     seed: int = 0,
     time_limit: float = TIME_LIMIT,
+    progress: Callable[[Isotherm], None] = lambda so_far: None,
 ) -> Isotherm:
     """The model's curve, unless `model` is None, and GCMC points if `gcmc` is set."""
     conditions = Conditions(as_guest(guest), temperature, 1.0, tail, block_pockets)
@@ -189,5 +209,6 @@ def isotherm(
         result = with_prediction(result, pressures or default_pressures(result), model)
     if gcmc:
         chosen = pressures or default_pressures(result, GCMC_POINTS)
-        *_, result = simulate_points(result, chosen, seed, time_limit)
+        for so_far in simulate_points(result, chosen, seed, time_limit):
+            progress(result := so_far)
     return result

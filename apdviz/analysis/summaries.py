@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from apdviz.analysis.compare import Comparison, relative_entropy
+from apdviz.analysis.pores import measure_pores
 from apdviz.analysis.sites import Site
 from apdviz.crystal.cell import angles, lengths, pairs_within
 from apdviz.crystal.framework import Framework
@@ -26,6 +27,16 @@ def framework_record(framework: Framework) -> Record:
         "volume_A3": framework.volume,
         "density_g_cm3": framework.density,
         "notes": list(framework.notes),
+    }
+
+
+def pores_record(framework: Framework) -> Record:
+    pores = measure_pores(framework)
+    return {
+        "void_fraction": pores.void_fraction,
+        "largest_cavity_A": pores.largest_cavity,
+        "limiting_diameter_A": pores.limiting_diameter,
+        "pore_resolution_A": pores.resolution,
     }
 
 

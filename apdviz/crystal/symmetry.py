@@ -24,6 +24,9 @@ class Symmetry(NamedTuple):
         return self.rotations @ frac + self.translations
 
 
+NO_SYMMETRY = Symmetry("P1", np.eye(3, dtype=int)[None], np.zeros((1, 3)))
+
+
 @lru_cache(maxsize=32)
 def find_symmetry(framework: Framework, tolerance: float = LOOSE) -> Symmetry:
     crystal = (framework.cell, framework.frac, framework.numbers)
@@ -34,4 +37,4 @@ def find_symmetry(framework: Framework, tolerance: float = LOOSE) -> Symmetry:
                 return Symmetry(found.international, found.rotations, found.translations)
         except spglib.error.SpglibError:
             continue
-    return Symmetry("P1", np.eye(3, dtype=int)[None], np.zeros((1, 3)))
+    return NO_SYMMETRY

@@ -68,7 +68,7 @@ class Landscape:
 
 def build_landscape(framework: Framework, conditions: Conditions) -> Landscape:
     guest = conditions.guest
-    landscape = Landscape(framework, conditions, _recent_energy(framework, guest, conditions.tail))
+    landscape = Landscape(framework, conditions, host_energy(framework, guest, conditions.tail))
     if not conditions.block_pockets:
         return landscape
     energy = block_sealed(landscape.energy, is_sealed(landscape.escape.values, conditions))
@@ -81,6 +81,6 @@ def build_landscape(framework: Framework, conditions: Conditions) -> Landscape:
 
 
 @lru_cache(maxsize=2)
-def _recent_energy(framework: Framework, guest: Guest, tail: bool) -> Grid:
+def host_energy(framework: Framework, guest: Guest, tail: bool) -> Grid:
     """One grid serves every temperature, pressure and method."""
     return energy_grid(framework, guest, tail)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apdviz.crystal.symmetry import TIGHT, find_symmetry
+from apdviz.crystal.symmetry import NO_SYMMETRY, TIGHT, Symmetry, find_symmetry
 from apdviz.forcefield.landscape import Landscape
 from apdviz.grid.orbits import Orbits
 from apdviz.grid.similarity import overlap, tanimoto, tanimoto_of
@@ -18,6 +18,7 @@ from apdviz.threads import thread_map
 # Å. The estimate moves down this ladder as samples grow, so that its bias vanishes.
 WIDTHS = (0.9, 0.6, 0.42, 0.3, 0.21, 0.15, 0.1, 0.06)
 FIRST_WIDTH = 2
+NEGLIGIBLE_BIAS = 0.002  # in Tanimoto
 TINY = np.float32(1e-36)
 
 
@@ -35,8 +36,22 @@ class Estimate(NamedTuple):
 
 class MapEstimator:
     def __init__(self, landscape: Landscape) -> None:
+        self._symmetric = _Ladder(landscape, find_symmetry(landscape.framework, TIGHT))
+        self._plain = _Ladder(landscape, NO_SYMMETRY)
+
+    def estimate(self, raw: tuple[np.ndarray, np.ndarray]) -> Estimate:
+        best = self._symmetric.estimate(raw)
+        # Symmetry holds only nearly. Once noise is no longer what limits, do without it.
+        bias, noise = 1 - best.cross_tanimoto, 1 - best.chain_tanimoto
+        if self._symmetric.orbits.order > 1 and bias > max(noise, NEGLIGIBLE_BIAS):
+            return max(best, self._plain.estimate(raw), key=lambda each: each.cross_tanimoto)
+        return best
+
+
+class _Ladder:
+    def __init__(self, landscape: Landscape, symmetry: Symmetry) -> None:
         self.weight, self.spacing = landscape.weight, landscape.energy.spacing
-        self.orbits = Orbits(find_symmetry(landscape.framework, TIGHT), self.weight > 0)
+        self.orbits = Orbits(symmetry, self.weight > 0)
         self.mean_weight = self.orbits.average(self.weight)
         self.rung = FIRST_WIDTH
 

@@ -183,6 +183,7 @@ def run_moves(
             continue
         n, chance = _take(rng.random(), kinds if inserting else count)
         species, n = (n, count) if inserting else (state[n, SPECIES], n)
+        former = species
         # The move is accepted if its change of energy stays under this.
         allowance = rng.standard_exponential()
         change = 0.0
@@ -197,6 +198,8 @@ def run_moves(
                 i, j, k = _draw_point(block, rng.random(), shape, repeats)
                 allowance -= log_proposal[species, block]
             else:
+                # In a mixture a step may also change the species: full sites rarely fall empty.
+                species, chance = _take(chance, kinds)
                 choice, chance = _take(chance, len(STEP_SIZES))
                 i, chance = _step(state[n, I], chance, STEP_SIZES[choice], size1)
                 j, chance = _step(state[n, J], chance, STEP_SIZES[choice], size2)
@@ -211,7 +214,7 @@ def run_moves(
             )
             change += host_energy[species, voxel] * beta + _pair_sum(table, count, n, probe, edges)
         if not inserting:
-            change -= host_energy[species, state[n, VOXEL]] * beta
+            change -= host_energy[former, state[n, VOXEL]] * beta
             change -= _pair_sum(table, count, n, _column(table, n), edges)
             if kind < JUMP:
                 block = _locate(state[n, I], state[n, J], state[n, K], shape)[1]
@@ -224,24 +227,29 @@ def run_moves(
             allowance += sign * (log_activity[species] + np.log(kinds / fuller))
             if fuller == 1:
                 allowance += sign * box.log_empty_weight
+        elif species != former:
+            change += (tail[species, species] + tail[former, former]) / 2 - tail[species, former]
+            for other in range(kinds):
+                change += (tail[species, other] - tail[former, other]) * counts[other]
+            allowance += log_activity[species] - log_activity[former]
         if change >= allowance:
             continue
 
         energy += change
         if inserting:
             count += 1
-            counts[species] += 1
         else:
             leave(n, move)
+            counts[former] -= 1
         if deleting:
             count -= 1
-            counts[species] -= 1
             for row in range(5):
                 table[row, n] = table[row, count]
             for column in range(6):
                 state[n, column] = state[count, column]
             table[ROOT_EPSILON, count] = 0
         else:
+            counts[species] += 1
             for row in range(5):
                 table[row, n] = probe[row]
             for column, value in enumerate((i, j, k, species, voxel, move)):

@@ -90,6 +90,15 @@ class Simulation:
     def expected_tanimoto(self) -> float:
         return min(estimate.expected_tanimoto for estimate in self._estimates)
 
+    @property
+    def status(self) -> str:
+        """One line on the last check."""
+        seconds, similarity, uptake, error = self._history[-1]
+        return (
+            f"GCMC {self.stopped}: {self.ensemble.moves / 1e6:.1f} million moves in {seconds:.1f} s, "
+            f"expected Tanimoto {similarity:.3f}, uptake {uptake:.4g} ± {error:.2g}"
+        )
+
     def _has_converged(self) -> bool:
         uptakes = [self.ensemble.uptake(n) for n in range(len(self.landscapes))]
         return (

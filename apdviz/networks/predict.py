@@ -14,7 +14,7 @@ def predict_counts(probes: Probes, weights: Path) -> np.ndarray:
     if is_too_deep(probes):
         raise OutOfRangeError(
             "This framework binds the guest more strongly than any that DeepAPD-Field is "
-            "trained for. Use GCMC (simulate) instead."
+            "trained for."
         )
     import torch  # takes over a second, so not before it is sure to be needed
 

@@ -33,7 +33,7 @@ def check_scope(conditions: Conditions) -> None:
         )
     else:
         return
-    raise OutOfRangeError(f"DeepAPD-Field is trained for {trained}. Use GCMC (simulate) instead.")
+    raise OutOfRangeError(f"DeepAPD-Field is trained for {trained}.")
 
 
 def is_too_deep(probes: Probes) -> bool:

@@ -34,7 +34,7 @@ class Plan:
     models: tuple[str, ...] = ("field", "boltzmann")
     split: str = "test"
     count: int = 200
-    reruns: int = 60  # of those, how many also get default GCMC scored: the noise floor
+    reruns: int = 40  # of those, how many also get default GCMC scored: the noise floor
     seed: int = 0
 
 
@@ -81,8 +81,7 @@ def _score_framework(case: _Case) -> list[Row]:
     framework, plan, rows = case.framework, case.plan, []
     for state, conditions in states_for(framework, plan.seed).items():
         path = plan.folder / f"references-{plan.seed}" / f"{framework.name} {state}.apd"
-        main = state in STATES
-        reference = reference_for(framework, conditions, path, plan.seed, main, main and case.rerun)
+        reference = reference_for(framework, conditions, path, plan.seed, case.rerun and state in STATES)
         sites = find_sites(reference.smoothed)
         heading = {"framework": framework.name, "state": state, "conditions": str(conditions)}
         if reference.rerun:

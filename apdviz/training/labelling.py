@@ -14,7 +14,7 @@ from apdviz.training.labels import Label, make_labels, save_labels
 from apdviz.workflow import read_structure
 
 LARGEST = 12_000.0  # Å³. Larger cells cost more and teach no more: the network sees only so far.
-PER_DEVELOPMENT = 17  # training frameworks for each development one
+PER_DEVELOPMENT = 16  # training frameworks for each development one
 
 
 def label_path(folder: Path, entry: Entry) -> Path:

@@ -25,7 +25,7 @@ DEVELOPMENT_CHECKS = 8
 
 @dataclass(frozen=True)
 class Schedule:
-    steps: int = 20_000
+    steps: int = 22_000
     learning_rate: float = 3e-3
     seed: int = 0
 

@@ -12,6 +12,7 @@ from apdviz.forcefield.guests import GUESTS, Conditions
 from apdviz.forcefield.landscape import build_landscape
 from apdviz.formats.archive import Archive, read_archive, write_archive
 from apdviz.formats.source import Source
+from apdviz.gcmc.simulation import Simulation
 from apdviz.grid.periodic import Grid
 from apdviz.networks.scope import check_scope
 from apdviz.storage import atomic_write
@@ -20,14 +21,13 @@ from apdviz.training.labels import STATES, at_random, random_guest
 from apdviz.workflow import start_simulation
 
 EMPTY_TANK, RANDOM = "CH4 5.8 bar", "random"
-TIME_LIMIT = 30.0  # s for each stage of a reference
 
 
 @dataclass(frozen=True)
 class Reference:
     smoothed: Distribution
     halves: tuple[np.ndarray, np.ndarray]  # raw, from independent chains
-    rerun: Distribution | None  # default GCMC with another seed
+    rerun: Distribution | None  # the same again with another seed
 
 
 def states_for(framework: Framework, seed: int) -> dict[str, Conditions]:
@@ -46,22 +46,23 @@ def states_for(framework: Framework, seed: int) -> dict[str, Conditions]:
 
 
 def reference_for(
-    framework: Framework, conditions: Conditions, path: Path, seed: int, longer: bool, rerun: bool
+    framework: Framework, conditions: Conditions, path: Path, seed: int, rerun: bool
 ) -> Reference:
-    """From `path` if it is there. `longer` doubles the samples of a default run."""
+    """From `path` if it is there."""
+
+    def simulate(offset: int) -> Simulation:
+        simulation = start_simulation(framework, conditions, 2 * name_seed(path.stem, seed) + offset, 2)
+        simulation.run()
+        return simulation
+
     maps = read_archive(Source.from_path(path)).maps if path.exists() else []
     stored = len(maps)
     if not maps:
-        simulation = start_simulation(framework, conditions, 2 * name_seed(path.stem, seed), 2)
-        for _ in range(1 + longer):
-            simulation.run(TIME_LIMIT)
-        smoothed = simulation.distribution()
+        smoothed = (simulation := simulate(0)).distribution()
         halves = [Grid(framework.cell, half) for half in simulation.ensemble.histograms()]
         maps = [smoothed, *(replace(smoothed, grid=half, escape=None) for half in halves)]
     if rerun and len(maps) == 3:
-        simulation = start_simulation(framework, conditions, 2 * name_seed(path.stem, seed) + 1, 2)
-        simulation.run()
-        maps.append(simulation.distribution())
+        maps.append(simulate(1).distribution())
     if len(maps) > stored:
         with atomic_write(path) as stream:
             write_archive(stream, Archive(maps))

@@ -1,0 +1,89 @@
+"""Plotly figures of isotherms, screening tables and the models' accuracy."""
+
+from html import escape
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from apdviz.adsorption.amounts import unit_factors
+from apdviz.adsorption.files import Measured
+from apdviz.adsorption.isotherm import Isotherm
+from apdviz.view import palette
+from apdviz.view.figures import diagonal, figure, scatter
+
+MODEL_NAMES = {"field": "DeepAPD-Field", "gcmc": "GCMC again", "boltzmann": "Boltzmann"}
+MODEL_COLOURS = {"field": palette.FIRST, "gcmc": palette.SECOND, "boltzmann": palette.NEUTRAL}
+
+
+def isotherm_figure(
+    isotherm: Isotherm, unit: str, excess: bool, log: bool, measured: Measured | None, marked: float | None
+) -> go.Figure:
+    factor, traces = unit_factors(isotherm.framework)[unit], []
+    for method, points in isotherm.curves.items():
+        simulated = method == "GCMC"
+        colour = palette.MARKS["second"].colour if simulated else palette.FIRST
+        pressures = [point.pressure for point in points]
+        amounts = np.array([point.excess if excess else point.absolute for point in points]) * factor
+        style = {"name": method, "line": {"color": colour, "width": 3}, "marker": {"size": 9}}
+        if simulated:
+            style["error_y"] = {"array": [(point.error or 0) * factor for point in points]}
+            symbols = ["circle" if point.converged else "circle-open" for point in points]
+            style["marker"] = {"size": 9, "symbol": symbols}
+        traces.append(scatter(pressures, amounts, "markers" if simulated else "lines", **style))
+        if not excess and any(point.sealed > 0.005 * point.absolute for point in points):
+            reachable = [(point.absolute - point.sealed) * factor for point in points]
+            line = {"color": colour, "dash": "dash"}
+            traces.append(scatter(pressures, reachable, "lines", name=f"{method}, reachable", line=line))
+    if measured:
+        mark = palette.MARKS["measured"]
+        marker = {"color": mark.colour, "symbol": mark.symbol, "size": 10}
+        amounts = measured.in_unit(unit, isotherm.framework)
+        traces.append(scatter(measured.pressures, amounts, name=escape(measured.name), marker=marker))
+    cursor = {"type": "line", "x0": marked, "x1": marked, "y0": 0, "y1": 1, "yref": "paper"}
+    return figure(
+        traces,
+        "Pressure (bar)",
+        f"{'Excess' if excess else 'Absolute'} uptake ({unit})",
+        xaxis={"type": "log" if log else "linear"},
+        shapes=[cursor | {"line": {"color": palette.NEUTRAL, "dash": "dot"}}] if marked else [],
+        showlegend=True,
+        height=470,
+    )
+
+
+def screening_figure(table: pd.DataFrame, x: str, y: str) -> go.Figure:
+    points = scatter(table[x], table[y], text=table.file.map(escape).tolist()) | {
+        "type": "scattergl" if len(table) > 3000 else "scatter",
+        "marker": {"color": palette.SECOND, "size": 8, "line": {"width": 0.5, "color": "#0072B2"}},
+        "hovertemplate": "%{text}<br>%{x:.4g}, %{y:.4g}<extra></extra>",
+    }
+    return figure([points], escape(x), escape(y), height=380)
+
+
+def tanimoto_figure(cases: pd.DataFrame) -> go.Figure:
+    """For one state: the share of frameworks that score below each value."""
+    traces = [
+        scatter(
+            ordered.tanimoto,
+            100 * np.arange(1, len(ordered) + 1) / len(ordered),
+            "lines",
+            name=MODEL_NAMES.get(str(model), escape(str(model))),
+            text=ordered.framework.tolist(),
+            line={"color": MODEL_COLOURS.get(str(model)), "width": 3},
+        )
+        for model, group in cases.dropna(subset="tanimoto").groupby("model")
+        for ordered in [group.sort_values("tanimoto")]
+    ]
+    return figure(traces, "Noise-free Tanimoto against GCMC", "Frameworks below (%)")
+
+
+def accuracy_parity(table: pd.DataFrame, column: str, what: str, log: bool = False) -> go.Figure:
+    """A column against its `reference_` twin."""
+    table = table.dropna(subset=column)
+    reference = table[f"reference_{column}"]
+    points = scatter(reference, table[column], text=table.framework.tolist())
+    points["marker"] = {"color": palette.FIRST, "size": 6, "opacity": 0.7}
+    axis = {"type": "log" if log else "linear"}
+    traces = [diagonal(reference, table[column]), points]
+    return figure(traces, f"GCMC {what}", f"Model {what}", xaxis=axis, yaxis=axis, showlegend=False)

@@ -1,0 +1,211 @@
+"""Plotly figures of maps and their sites."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from apdviz.crystal.cell import pairs_within, widths
+from apdviz.crystal.elements import COVALENT_RADII
+from apdviz.distribution import Sampling
+from apdviz.units import ENERGY_UNITS
+from apdviz.view import palette
+from apdviz.view.pairing import Pairing, Row
+from apdviz.view.planes import Plane
+
+ATOM_DEPTH, SITE_DEPTH = 1.2, 0.8  # Å from the plane within which they are drawn
+DECADES = 3  # of a log scale
+COLOURS = (palette.FIRST, palette.SECOND)
+DENSITY_SCALE = [[0, "#FCFCF7"], [0.12, "#EDF8B1"], [0.35, "#7FCDBB"], [0.65, "#2C7FB8"], [1, "#0C2C84"]]
+DIFFERENCE_SCALE = [[0, "#0072B2"], [0.44, "#FCFCF7"], [0.56, "#FCFCF7"], [1, "#D55E00"]]
+
+
+def figure(traces: list[dict[str, Any]], x: str = "", y: str = "", **layout: Any) -> go.Figure:
+    """From plain dicts, unvalidated: Plotly's checks take longer than drawing does."""
+    defaults = {
+        "xaxis": {"title": {"text": x}},
+        "yaxis": {"title": {"text": y}},
+        "height": 340,
+        "margin": {"l": 55, "r": 10, "t": 35, "b": 45},
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+    }
+    for axis in ("xaxis", "yaxis"):
+        layout[axis] = defaults[axis] | layout.get(axis, {})  # type: ignore[operator]
+    return go.Figure({"data": traces, "layout": defaults | layout}, _validate=False)
+
+
+def scatter(x: Any, y: Any, mode: str = "markers", **style: Any) -> dict[str, Any]:
+    return {"type": "scatter", "x": list(x), "y": list(y), "mode": mode} | style
+
+
+def diagonal(*values: Any) -> dict[str, Any]:
+    ends = [np.nanmin(np.concatenate(values)), np.nanmax(np.concatenate(values))]
+    line = {"color": palette.NEUTRAL, "width": 1, "dash": "dot"}
+    return scatter(ends, ends, "lines", line=line, showlegend=False, hoverinfo="skip")
+
+
+def slice_figure(pairing: Pairing, plane: Plane, log: bool, selected: int | None) -> go.Figure:
+    """Each map and their difference, on shared axes and one colour scale."""
+    samples = [plane.sample(each.grid) for each in pairing.maps]
+    x, y, _ = samples[0]
+    top = max(max(float(values.max()) for *_, values in samples), 1e-30)
+    fields = [values for *_, values in samples]
+    panels: list[tuple[str, np.ndarray, int | None]] = [
+        (name, np.log10(np.maximum(z, top / 10**DECADES)) if log else z, n)
+        for n, (name, z) in enumerate(zip(pairing.names, fields, strict=True))
+    ]
+    low, high = (np.log10(top) - DECADES, np.log10(top)) if log else (0, top)
+    spread = 0.0
+    if len(fields) == 2:
+        panels.append(("{} − {}".format(*pairing.names), fields[0] - fields[1], None))
+        spread = max(float(abs(panels[2][1]).max()), top / 100)
+    traces, layout = [], _slice_layout(plane, [title for title, *_ in panels])
+    background = _plane_background(pairing, plane)
+    for n, (title, z, side) in enumerate(panels):
+        start, end, steps = (low, high, 12) if side is not None else (-spread, spread, 9)
+        size = (end - start) / steps
+        contour = {
+            "type": "contour",
+            "name": escape(title),
+            **{"x": x, "y": y, "z": z.astype(np.float32)},
+            "coloraxis": "coloraxis" if side is not None else "coloraxis2",
+            "contours": {"start": start + size, "end": end - size / 2, "size": size},
+            "line": {"width": 0.4, "color": "rgba(0,0,0,0.35)", "smoothing": 0},
+            "hovertemplate": "%{x:.1f}, %{y:.1f} Å: %{z:.3g}<extra></extra>",
+        }
+        on_axes = {"xaxis": f"x{n + 1}" if n else "x", "yaxis": f"y{n + 1}" if n else "y"}
+        sites = _plane_sites(pairing, plane, side, selected)
+        traces += [trace | on_axes for trace in (contour, *background, *sites)]
+    unit = "log₁₀ probability per Å³" if log else "probability per Å³"
+    bars = (
+        ("coloraxis", DENSITY_SCALE, low, high, unit, 1 / 3 if spread else 0.5),
+        ("coloraxis2", DIFFERENCE_SCALE, -spread, spread, "difference per Å³", 5 / 6),
+    )
+    for name, scale, start, end, title, centre in bars:
+        bar = {"orientation": "h", "x": centre, "y": 0, "yref": "container", "yanchor": "bottom"}
+        bar |= {"len": 0.28, "thickness": 9, "title": {"text": title, "side": "bottom"}}
+        ticks = [start, (start + end) / 2, end]
+        bar |= {"tickvals": ticks, "ticktext": [f"{tick:.2g}" for tick in ticks]}
+        layout[name] = {"colorscale": scale, "cmin": start, "cmax": end, "colorbar": bar}
+    return figure(traces, **layout)
+
+
+def _slice_layout(plane: Plane, titles: list[str]) -> dict[str, Any]:
+    width, height = np.ptp(plane.window, axis=0)
+    layout: dict[str, Any] = {
+        "showlegend": False,
+        "height": int(np.clip(350 * height / width, 170, 420)) + 125,
+        "margin": {"l": 45, "r": 10, "t": 10, "b": 115},
+    }
+    for n, title in enumerate(titles):
+        suffix = str(n + 1) if n else ""
+        common = {"constrain": "domain", "showgrid": False, "zeroline": False, "ticks": "outside"}
+        layout[f"xaxis{suffix}"] = common | {
+            "domain": [n / len(titles) + 0.015, (n + 1) / len(titles) - 0.015],
+            "range": plane.window[:, 0].tolist(),
+            "anchor": f"y{suffix}",
+            "title": {"text": f"<b>{escape(title)}</b> (axes in Å)", "standoff": 4},
+        }
+        layout[f"yaxis{suffix}"] = common | {
+            "range": plane.window[:, 1].tolist(),
+            "anchor": f"x{suffix}",
+            "scaleanchor": f"x{suffix}",
+        }
+    return layout
+
+
+def _plane_background(pairing: Pairing, plane: Plane) -> list[dict[str, Any]]:
+    framework = pairing.framework
+    corners = plane.project(np.vstack([plane.outline, plane.outline[:1]]))
+    atoms, flat = plane.near(framework.frac, ATOM_DEPTH)
+    numbers, symbols = framework.numbers[atoms], framework.symbols
+    pixels_per_angstrom = 370 / np.ptp(plane.window, axis=0).max()
+    marker = {
+        "color": ["#" + colour.tobytes().hex() for colour in palette.atom_colours(numbers)],
+        "size": (pixels_per_angstrom * (0.25 + 0.55 * COVALENT_RADII[numbers])).round(1).tolist(),
+        "opacity": (1 - 0.6 * abs(flat[:, 2]) / ATOM_DEPTH).round(2).tolist(),
+        "line": {"color": "#444", "width": 0.5},
+    }
+    outline = {"color": "#555", "width": 1, "dash": "dash"}
+    return [
+        scatter(*corners[:, :2].T, "lines", line=outline, hoverinfo="skip"),
+        scatter(*flat[:, :2].round(2).T, marker=marker, text=[symbols[n] for n in atoms], hoverinfo="text"),
+    ]
+
+
+def _plane_sites(
+    pairing: Pairing, plane: Plane, side: int | None, selected: int | None
+) -> list[dict[str, Any]]:
+    if not pairing.rows:
+        return []
+    copies = [((side is not None and row.sites[side]) or row.site).copies for row in pairing.rows]
+    index, flat = plane.near(np.vstack(copies), SITE_DEPTH)
+    owners = np.repeat(np.arange(len(copies)), list(map(len, copies)))[index]
+    rows = [pairing.rows[n] for n in owners]
+    marker = {
+        "color": [palette.MARKS[row.status].colour for row in rows],
+        "symbol": [palette.MARKS[row.status].symbol + "-dot" * row.site.sealed for row in rows],
+        "size": [12 if row.number == selected else 9 for row in rows],
+        "line": {"color": "white", "width": 1.2},
+    }
+    style = {
+        "name": "sites",
+        "text": [str(row.number) for row in rows],
+        "textposition": "top right",
+        "textfont": {"color": "#222"},
+        "hovertemplate": "site %{text}<extra></extra>",
+    }
+    return [scatter(*flat[:, :2].round(2).T, "markers+text", marker=marker, **style)]
+
+
+def profile_figure(pairing: Pairing, start: Row, end: Row) -> go.Figure:
+    """Along the straight line from one site to the nearest copy of another, or of itself."""
+    cell = pairing.framework.cell
+    reach = float(np.linalg.norm(cell, axis=1).sum() / 2 + widths(cell).min())
+    near = pairs_within(cell, start.site.frac[None], end.site.copies, reach)
+    nearest = np.where(near.distance > 0.01, near.distance, np.inf).argmin()
+    length = near.distance[nearest]
+    along = np.linspace(-1.5, length + 1.5, 200)
+    frac = start.site.frac + along[:, None] / length * near.offset[nearest]
+    traces = [
+        scatter(along, each.grid.sample(frac) / each.grid.voxel_volume, "lines", name=escape(name))
+        | {"line": {"color": colour, "width": 3}}
+        for each, name, colour in zip(pairing.maps, pairing.names, COLOURS, strict=False)
+    ]
+    ticks = {"tickvals": [0, length], "ticktext": [f"site {start.number}", f"site {end.number}, {length:.1f} Å"]}
+    return figure(traces, "Distance along the line (Å)", "Probability per Å³", xaxis=ticks)
+
+
+def parity_figure(pairing: Pairing, energy_unit: str | None) -> go.Figure | None:
+    """Of the matched sites' energies in that unit, or else of their occupancies."""
+    rows = [row for row in pairing.rows if row.status == "matched"]
+    values = np.array(
+        [[site and (site.energy if energy_unit else site.occupancy) for site in row.sites] for row in rows],
+        float,
+    )
+    if not rows or np.isnan(values).any():
+        return None
+    first, second = values.T * (ENERGY_UNITS[energy_unit] if energy_unit else 1)
+    what = f"energy ({energy_unit})" if energy_unit else "occupancy"
+    points = scatter(second, first, "markers+text", text=[str(row.number) for row in rows]) | {
+        "textposition": "top left",
+        "marker": {"color": palette.MATCHED, "size": 10},
+    }
+    names = [f"{escape(name)} {what}" for name in pairing.names]
+    padding = [first.min() * 1.1, first.max() * 0.9] if energy_unit else [0, 1]
+    return figure([diagonal(first, second, padding), points], names[1], names[0], showlegend=False)
+
+
+def convergence_figures(sampling: Sampling) -> tuple[go.Figure, go.Figure]:
+    seconds, similarity, uptake, error = zip(*sampling.history, strict=True)
+    line = {"color": palette.SECOND, "width": 3}
+    bars = {"array": list(error)}
+    return (
+        figure([scatter(seconds, similarity, "lines+markers", line=line)], "Time (s)", "Expected Tanimoto"),
+        figure(
+            [scatter(seconds, uptake, "lines+markers", line=line, error_y=bars)],
+            "Time (s)",
+            "Uptake (molecules per cell)",
+        ),
+    )

@@ -1,0 +1,240 @@
+"""Everything that the 3D view draws, packed as JSON with binary arrays behind it."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from plotly import colors
+
+from apdviz.crystal.cell import images, lengths
+from apdviz.crystal.elements import COVALENT_RADII, NUMBERS, VDW_RADII
+from apdviz.crystal.framework import Framework
+from apdviz.distribution import Distribution
+from apdviz.errors import InputError
+from apdviz.forcefield.landscape import host_energy
+from apdviz.units import ENERGY_UNITS, KJ_MOL_PER_KELVIN
+from apdviz.view import palette
+from apdviz.view.atoms import Repeats, build_model, cell_shifts
+from apdviz.view.pairing import Pairing
+from apdviz.view.planes import CORNERS, EDGES, Plane
+from apdviz.view.surfaces import Mesh, volume_of
+
+LAYOUTS = ("Side by side", "Overlaid", "Difference")
+ATOM_STYLES = ("Ball and stick", "Wire", "Space-filling", "Hidden")
+LEVEL_RULES = ("Enclosed probability", "Share of the maximum")
+MOST_ATOMS = 60_000  # in a supercell on screen
+
+
+@dataclass(frozen=True)
+class Look:
+    layout: str = LAYOUTS[0]
+    level_rule: str = LEVEL_RULES[0]
+    level: float = 0.5  # from 0 to 1, by that rule
+    atoms: str = ATOM_STYLES[0]
+    whole_linkers: bool = True
+    repeats: Repeats = (1, 1, 1)
+    opacity: float = 1.0
+    by_energy: bool = False
+    energy_unit: str = "kJ/mol"
+    markers: bool = True
+    fixed_level: float | None = None  # molecules per Å³, in place of the rule
+    waiting: tuple[str, ...] = ()  # the titles of maps that are still to come
+
+
+class Surface(NamedTuple):
+    mesh: Mesh
+    colour: str
+    opacity: float
+    energies: np.ndarray | None = None  # kJ/mol at each point, to colour by
+
+
+class Panel(NamedTuple):
+    title: str
+    surfaces: list[Surface]
+    side: int | None  # whose site positions it shows; None for both
+
+
+def _level(distribution: Distribution, look: Look) -> float:
+    volume = volume_of(distribution.grid)
+    if look.fixed_level is not None and distribution.uptake:
+        return look.fixed_level * distribution.grid.voxel_volume / distribution.uptake
+    if look.level_rule == LEVEL_RULES[0]:
+        return volume.level_enclosing(look.level)
+    return look.level * volume.peak
+
+
+def _surface(distribution: Distribution, colour: str, look: Look) -> Surface:
+    mesh = volume_of(distribution.grid).surface(_level(distribution, look))
+    if not look.by_energy or distribution.guest is None:
+        return Surface(mesh, colour, look.opacity)
+    energy = host_energy(distribution.framework, distribution.guest, distribution.tail)
+    energies = energy.sample(mesh.points @ np.linalg.inv(energy.cell)) * KJ_MOL_PER_KELVIN
+    return Surface(mesh, colour, look.opacity, energies)
+
+
+def build_panels(pairing: Pairing, look: Look) -> list[Panel]:
+    colours = (palette.FIRST, palette.SECOND)
+    if look.layout == "Difference" and len(pairing.maps) == 2:
+        volume = volume_of(pairing.difference)
+        level = look.level * volume.peak
+        surfaces = [
+            Surface(volume.surface(sign * level), colour, look.opacity)
+            for sign, colour in zip((1, -1), colours, strict=True)
+            if level
+        ]
+        voxels = pairing.difference.values.size / pairing.maps[0].grid.values.size
+        share = level * voxels / volume_of(pairing.maps[0].grid).peak
+        title = "{} − {}, at ±{:.1%} of the peak density".format(*pairing.names, share)
+        return [Panel(title, surfaces, None)]
+    surfaces = [_surface(each, colours[n], look) for n, each in enumerate(pairing.maps)]
+    if look.layout == "Overlaid" and len(surfaces) == 2:
+        faint = [surface._replace(opacity=min(surface.opacity, 0.6)) for surface in surfaces]
+        return [Panel("{} and {}".format(*pairing.titles), faint, None)]
+    return [Panel(pairing.titles[n], [surface], n) for n, surface in enumerate(surfaces)]
+
+
+def atom_geometry(framework: Framework, look: Look) -> dict[str, np.ndarray]:
+    """Spheres, and half-bonds that each run from an atom to the middle of its bond."""
+    if len(framework.numbers) * np.prod(look.repeats) > MOST_ATOMS:
+        raise InputError(f"That supercell has over {MOST_ATOMS:,} atoms. Show fewer cells.")
+    model = build_model(framework, look.repeats, look.whole_linkers)
+    style = ATOM_STYLES.index(look.atoms)
+    radii = (0.1 + 0.22 * COVALENT_RADII, 0.05 + 0 * VDW_RADII, VDW_RADII, VDW_RADII)[style]
+    shown = np.s_[:] if look.atoms != "Hidden" else np.s_[:0]
+    ends, others = np.vstack([model.bonds, model.bonds[:, ::-1]])[: None if style < 2 else 0].T
+    colours, halves = palette.atom_colours(model.numbers), (model.cart[others] - model.cart[ends]) / 2
+    half_lengths = np.linalg.norm(halves, axis=1)
+    return {
+        "centres": model.cart[shown],
+        "radii": radii[model.numbers][shown],
+        "colours": colours[shown],
+        "stickCentres": model.cart[ends] + halves / 2,
+        "stickAxes": halves / half_lengths[:, None],
+        "stickSizes": np.column_stack([half_lengths, np.full(len(ends), 0.05 if style else 0.11)]),
+        "stickColours": colours[ends],
+    }
+
+
+def box_edges(framework: Framework, look: Look) -> np.ndarray:
+    """(12, 2, 3) Å."""
+    return (CORNERS * look.repeats @ framework.cell)[EDGES]
+
+
+def markers(pairing: Pairing, side: int | None, look: Look) -> list[dict[str, Any]]:
+    """One entry per class, with the Cartesian positions of its copies."""
+    framework = pairing.framework
+
+    def spread(frac: np.ndarray) -> list:
+        on_faces_too = images(framework.cell, frac, 0.3).frac
+        tiled = (on_faces_too + cell_shifts(look.repeats)[:, None]).reshape(-1, 3)
+        return np.unique((tiled @ framework.cell).round(2), axis=0).tolist()
+
+    entries = [
+        {
+            "site": row.number,
+            "kind": row.status,
+            "sealed": row.site.sealed,
+            "at": spread(((side is not None and row.sites[side]) or row.site).copies),
+        }
+        for row in pairing.rows
+    ]
+    if framework.measured:
+        entries.append({"kind": "measured", "at": spread(np.array([a.frac for a in framework.measured]))})
+    return entries if look.markers else []
+
+
+def _energy_colours(panels: list[Panel], look: Look) -> tuple[dict | None, float, float]:
+    energies = [s.energies for p in panels for s in p.surfaces if s.energies is not None and len(s.energies)]
+    if not energies:
+        return None, 0, 1
+    low, high = np.percentile(np.concatenate(energies), (1, 99))
+    ends = [f"{value * ENERGY_UNITS[look.energy_unit]:.3g}" for value in (low, high)]
+    stops = getattr(colors.sequential, palette.ENERGY_SCALE)
+    return {"stops": stops, "low": ends[0], "high": f"{ends[1]} {look.energy_unit}"}, low, high
+
+
+def _legend(pairing: Pairing | None, framework: Framework, look: Look) -> list[dict[str, Any]]:
+    legend: list[dict[str, Any]] = []
+    if pairing and look.markers:
+        kinds = ["matched", "first", "second"] if pairing.comparison else ["site"]
+        kinds += ["measured"] * bool(framework.measured)
+        legend += [{"text": pairing.status_text(kind), "kind": kind} for kind in kinds]
+        if any(row.site.sealed for row in pairing.rows):
+            legend.append({"text": "sealed", "kind": kinds[0], "sealed": True})
+    if pairing and pairing.comparison and look.layout != LAYOUTS[0] and not look.by_energy:
+        more = "more in " * (look.layout == "Difference")
+        colours = zip(pairing.names, (palette.FIRST, palette.SECOND), strict=True)
+        legend += [{"text": more + name, "colour": colour} for name, colour in colours]
+    for symbol in framework.formula if look.atoms != "Hidden" else ():
+        colour = palette.atom_colours(np.array([NUMBERS[symbol]]))[0]
+        legend.append({"text": symbol, "colour": "#" + colour.tobytes().hex()})
+    return legend
+
+
+def describe_scene(
+    framework: Framework,
+    pairing: Pairing | None,
+    look: Look,
+    plane: Plane | None = None,
+    selected: int | None = None,
+) -> dict[str, Any]:
+    """Without a pairing, the framework alone."""
+    panels = build_panels(pairing, look) if pairing else []
+    if look.layout == LAYOUTS[0] or not panels:
+        panels += [Panel(f"{title} …", [], None) for title in look.waiting]
+    panels = panels or [Panel("", [], None)]
+    colour_bar, low, high = _energy_colours(panels, look)
+
+    def surface_record(surface: Surface) -> dict[str, Any]:
+        shares = None if surface.energies is None else (surface.energies - low) / max(high - low, 1e-6)
+        return surface.mesh._asdict() | {
+            "colour": surface.colour,
+            "opacity": surface.opacity,
+            "colours": None if shares is None else palette.scale_colours(shares),
+        }
+
+    edges = box_edges(framework, look)
+    by_maximum = look.level_rule != LEVEL_RULES[0]
+    level_text = "{}% of the maximum" if by_maximum else "{}% enclosed"
+    if look.layout == "Difference" and pairing and pairing.comparison:
+        level_text = "{}% of the largest"
+    adjustable = pairing is not None and look.fixed_level is None
+    return {
+        # The camera is reset only when this changes.
+        "subject": f"{framework.name} {lengths(framework.cell).round(3)}",
+        "cell": framework.cell.tolist(),
+        "edges": edges.tolist(),
+        "shifts": (cell_shifts(look.repeats) @ framework.cell).tolist(),
+        "atoms": atom_geometry(framework, look),
+        "atomsKey": f"{id(framework)} {look.atoms} {look.repeats} {look.whole_linkers}",
+        "panels": [
+            {
+                "title": panel.title,
+                "surfaces": [surface_record(surface) for surface in panel.surfaces],
+                "markers": markers(pairing, panel.side, look) if pairing and panel.surfaces else [],
+            }
+            for panel in panels
+        ],
+        "plane": plane and (plane.outline @ framework.cell).tolist(),
+        "selected": selected,
+        "level": {"percent": round(100 * look.level), "text": level_text} if adjustable else None,
+        "marks": {kind: mark._asdict() for kind, mark in palette.MARKS.items()},
+        "legend": _legend(pairing, framework, look),
+        "colourBar": colour_bar,
+    }
+
+
+def pack(scene: dict[str, Any]) -> bytes:
+    """Four bytes of JSON length, the JSON, and then the arrays that it points to."""
+    arrays = bytearray()
+
+    def store(array: np.ndarray) -> dict[str, Any]:
+        array = array.astype(np.float32) if array.dtype.kind == "f" else array
+        pointer = {"dtype": array.dtype.name, "start": len(arrays), "length": array.size}
+        arrays.extend(array.tobytes() + bytes(-array.nbytes % 4))
+        return pointer
+
+    header = json.dumps(scene, default=store).encode()
+    header += b" " * (-len(header) % 4)
+    return len(header).to_bytes(4, "little") + header + arrays

@@ -1,0 +1,34 @@
+"""How the shipped model did against GCMC on frameworks that it never saw."""
+
+import streamlit as st
+
+from apdviz.resources import MODELS
+from apdviz.training.summary import load_tables, summarise
+from apdviz.ui import shell, widgets
+from apdviz.view.charts import MODEL_NAMES, accuracy_parity, tanimoto_figure
+
+shell.ensure_shell()
+cases, sites = load_tables(MODELS / "evaluation")
+with st.container(horizontal=True, vertical_alignment="center"):
+    widgets.title("Accuracy", f"against GCMC, on {cases.framework.nunique()} held-out CoRE MOFs")
+    states = list(cases.state.unique())
+    chosen = st.segmented_control("State", states, default="CH4 65 bar", required=True, label_visibility="collapsed")
+cases, sites = cases[cases.state == chosen], sites[sites.state == chosen]
+summary = summarise(cases, sites).drop(columns="state").replace({"model": MODEL_NAMES})
+st.dataframe(summary.round(3), hide_index=True, placeholder="–")
+st.caption(
+    "GCMC again is a second, default run: the noise of the test. "
+    "DeepAPD-Field and its weights are this project's own, not the DeepAPD authors'."
+)
+
+own, own_sites = cases[cases.model == "field"], sites[sites.model == "field"]
+plots = {
+    "tanimoto": tanimoto_figure(cases),
+    "uptake": accuracy_parity(own, "uptake", "uptake (molecules per cell)", log=True),
+    "energy": accuracy_parity(own_sites, "energy", "site energy (kJ/mol)"),
+    "occupancy": accuracy_parity(own_sites, "occupancy", "site occupancy"),
+    "entropy": accuracy_parity(own, "entropy", "relative entropy"),
+}
+for column, (key, plot) in zip(st.columns(3) * 2, plots.items(), strict=False):
+    with column:
+        widgets.chart(plot, key)
