@@ -36,7 +36,7 @@ class Sampling:
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """An imported histogram before it was shifted onto our convention. Comparisons use this."""
+    """An imported histogram before it was shifted onto our convention. Analysis uses this."""
 
     values: np.ndarray
     shift: np.ndarray  # (3,) voxels from (i/n1, j/n2, k/n3) to the centre of bin (i, j, k)
@@ -60,6 +60,10 @@ class Distribution:
     escape: Grid | None = None  # K, on the coarse grid; see `forcefield.pockets`
     bins: Bins | None = None
     assumed_guest: Guest | None = None  # what the user says an imported map is of
+
+    @property
+    def own_bins(self) -> Bins:
+        return self.bins or Bins(self.grid.values, np.zeros(3))
 
     @property
     def guest(self) -> Guest | None:

@@ -10,7 +10,7 @@ from apdviz.analysis.sites import DEFAULT_RULES, Site, SiteRules, find_sites
 from apdviz.crystal.cell import pairs_within
 from apdviz.crystal.framework import Framework, check_same_crystal
 from apdviz.crystal.symmetry import find_symmetry
-from apdviz.distribution import Bins, Distribution
+from apdviz.distribution import Distribution
 from apdviz.grid.resample import rebin
 from apdviz.grid.similarity import tanimoto
 
@@ -40,7 +40,7 @@ def relative_entropy(values: np.ndarray) -> float:
 def on_one_grid(first: Distribution, second: Distribution) -> tuple[np.ndarray, np.ndarray]:
     """The finer map averaged down onto the coarser one's own bins."""
     check_same_crystal(first.framework, second.framework)
-    bins = [each.bins or Bins(each.grid.values, np.zeros(3)) for each in (first, second)]
+    bins = [first.own_bins, second.own_bins]
     shape = tuple(np.minimum(bins[0].values.shape, bins[1].values.shape).tolist())
     target = min(bins, key=lambda each: (each.values.size, not each.shift.any()))
     centre = target.shift / target.values.shape

@@ -1,5 +1,6 @@
 """Binding sites: the maxima of a map, in classes that symmetry makes equivalent."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +9,7 @@ from scipy.spatial import cKDTree
 from apdviz.analysis.peaks import Peaks, find_peaks
 from apdviz.crystal.cell import images, pairs_within, wrap
 from apdviz.crystal.framework import Framework
-from apdviz.crystal.listing import clusters
-from apdviz.crystal.symmetry import LOOSE, find_symmetry
+from apdviz.crystal.symmetry import LOOSE, Symmetry, find_symmetry
 from apdviz.distribution import Distribution
 from apdviz.errors import InputError
 from apdviz.forcefield.host import energies_at
@@ -69,17 +69,25 @@ class Site:
 def find_sites(distribution: Distribution, rules: SiteRules = DEFAULT_RULES) -> list[Site]:
     """Highest first."""
     framework = distribution.framework
-    grid = smooth(distribution.grid, rules.smoothing)
+    # An imported histogram is searched as it came, and its sites are shifted afterwards.
+    bins = distribution.own_bins
+    grid = smooth(Grid(framework.cell, bins.values), rules.smoothing)
     # Low enough to see every pass that could count against a peak at the cutoff.
     peaks = find_peaks(grid, 0.9 * rules.cutoff / (1 + rules.prominence) * grid.values.max())
     peaks = _only(peaks, peaks.height >= rules.cutoff * peaks.height[0])
-    peaks = _only(peaks, _highest_within(framework, peaks.frac, rules.radius))
-    classes = _classes(framework, peaks, rules.prominence)
-    occupancies = (peaks.height / peaks.height[0]).tolist()
-    sites = [
-        Site(_flat_tops_joined(grid, peaks.frac[members], rules), occupancies[members[0]], None)
-        for members in classes
-    ]
+    peaks = _only(peaks, _highest_within(framework.cell, peaks.frac, rules.radius))
+    shift = bins.shift / grid.shape
+    peaks = peaks._replace(frac=wrap(peaks.frac + shift))
+    symmetry, sites = find_symmetry(framework), []
+
+    def density(frac: np.ndarray) -> float:
+        return float(grid.sample(frac[None] - shift)[0])
+
+    for members in _classes(framework, peaks, rules.prominence):
+        copies = peaks.frac[members]
+        if rules.prominence:
+            copies = _flat_tops_joined(grid.cell, symmetry, copies, density, rules.prominence)
+        sites.append(Site(copies, float(peaks.height[members[0]] / peaks.height[0]), None))
     return _with_energies(sites, distribution)
 
 
@@ -104,26 +112,31 @@ def _with_energies(sites: list[Site], distribution: Distribution) -> list[Site]:
     return [site for site, energy in zip(sites, energies, strict=True) if energy <= 0]
 
 
-def _flat_tops_joined(grid: Grid, copies: np.ndarray, rules: SiteRules) -> np.ndarray:
-    """Copies that ring a symmetry element with hardly a dip between them are one site, on it."""
-    near = pairs_within(grid.cell, copies, copies, FLAT_TOP)
-    neighbours = np.bincount(near.first)
-    cluster = clusters(len(copies), near.first, near.second)
-    if not rules.prominence or (neighbours != np.bincount(cluster)[cluster]).any():
+def _flat_tops_joined(
+    cell: np.ndarray, symmetry: Symmetry, copies: np.ndarray, density: Callable, prominence: float
+) -> np.ndarray:
+    """Peaks that ring a symmetry element with hardly a dip between them are one site, on it."""
+
+    def close_images(frac: np.ndarray) -> np.ndarray:
+        offsets = (symmetry.orbit(frac) - frac + 0.5) % 1 - 0.5
+        return offsets[np.linalg.norm(offsets @ cell, axis=1) < FLAT_TOP]
+
+    ring = close_images(copies[0])
+    centre = copies[0] + ring.mean(axis=0)
+    on_element = np.linalg.norm(close_images(centre) @ cell, axis=1).max() < 0.1
+    flat = (1 + prominence) * density(centre) >= density(copies[0])
+    if not (len(ring) > 1 and on_element and flat):
         return copies
-    centres = copies.copy()
-    np.add.at(centres, near.first, near.offset / neighbours[near.first, None])
-    if (1 + rules.prominence) * grid.sample(centres[:1]) < grid.sample(copies[:1]):
-        return copies
-    return wrap(centres[np.sort(np.unique(cluster, return_index=True)[1])])
+    centres = np.array([frac + close_images(frac).mean(axis=0) for frac in copies])
+    return wrap(centres[_highest_within(cell, centres, LOOSE)])
 
 
 def _only(peaks: Peaks, keep: np.ndarray) -> Peaks:
     return Peaks(*(column[keep] for column in peaks))
 
 
-def _highest_within(framework: Framework, frac: np.ndarray, radius: float) -> np.ndarray:
-    near = pairs_within(framework.cell, frac, frac, radius)
+def _highest_within(cell: np.ndarray, frac: np.ndarray, radius: float) -> np.ndarray:
+    near = pairs_within(cell, frac, frac, radius)
     keep = np.ones(len(frac), bool)
     keep[near.second[near.first < near.second]] = False
     return keep

@@ -68,6 +68,9 @@ class Conditions:
     block_pockets: bool = False  # keep the guest out of pores that it cannot reach
 
     def __post_init__(self) -> None:
+        # So that 298 and 298.0 describe themselves alike, in the keys of stored results.
+        for name in ("temperature", "pressure"):
+            object.__setattr__(self, name, float(getattr(self, name)))
         _require_between("The temperature", self.temperature, 20, 1500, "K")
         if not 1e-30 <= self.pressure <= 10_000:
             raise InputError(

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -128,10 +129,16 @@ def _rivals(
 def _grow(
     listing: Listing, bonds: Pairs, rivals: list[set[int]], uncertain: np.ndarray
 ) -> np.ndarray:
-    """Add atoms outward from the certain ones, the best fit first, so that rings stay whole."""
+    """Add atoms outward from the certain ones, finishing what is started, the best fit first."""
     numbers, occupancy = listing.numbers, listing.atoms["occupancy"]
     rows, vectors = bond_ranges(bonds, len(numbers)), bonds.offset @ listing.cell
     keep = ~uncertain
+
+    @cache
+    def around(atom: int) -> list[int]:
+        """Those within two bonds."""
+        near = bonds.second[rows[atom]]
+        return sorted({*near, *(other for n in near for other in bonds.second[rows[n]])})
 
     def rank(atom: int) -> tuple:
         held = [row for row in rows[atom] if keep[bonds.second[row]]]
@@ -150,7 +157,9 @@ def _grow(
             full = numbers[centre] == C and len(others) >= 4
             misfit = (bonds.distance[row] - ideal) ** 2 + (bend**2).sum()
             misfits.append(np.inf if too_sharp or full else round(misfit, 4))
-        return (numbers[atom] == H, not held, -round(occupancy[atom], 2), max(misfits, default=0))
+        started = (uncertain[around(atom)] & keep[around(atom)]).any()
+        misfit = max(misfits, default=0)
+        return numbers[atom] == H, not held, -round(occupancy[atom], 2), not started, misfit
 
     queue = [(rank(atom), atom) for atom in np.flatnonzero(uncertain)]
     heapq.heapify(queue)
@@ -158,15 +167,14 @@ def _grow(
         queued, atom = heapq.heappop(queue)
         if keep[atom] or any(keep[rival] for rival in rivals[atom]) or queued != rank(atom):
             continue
-        _, adrift, _, misfit = queued
+        _, adrift, *_, misfit = queued
         # An atom that hung on a rejected one goes with it.
         if misfit == np.inf or (adrift and rows[atom] and not IS_METAL[numbers[atom]] and (
             any(keep[rival] for row in rows[atom] for rival in rivals[bonds.second[row]])
         )):
             continue
         keep[atom] = True
-        near = bonds.second[rows[atom]]
-        for other in {*near, *(o for n in near for o in bonds.second[rows[n]])}:
+        for other in around(atom):
             if not keep[other]:
                 heapq.heappush(queue, (rank(other), other))
     return keep

@@ -11,6 +11,7 @@ from apdviz.crystal.elements import IS_METAL, NUMBERS, C, F, H, N, O, count_elem
 from apdviz.crystal.listing import FULL, Listing
 from apdviz.errors import InputError
 
+ALKALI = [NUMBERS[symbol] for symbol in ("Li", "Na", "K", "Rb", "Cs")]
 MARKER_GAP = 4.0  # Å; a metal atom this far from all others marks a pore's centre
 OXO_BOND = 1.9  # Å; a terminal oxygen closer than this to its metal is not water
 
@@ -44,6 +45,8 @@ def remove_free(listing: Listing, keep_ions: bool) -> tuple[Listing, np.ndarray]
     parts = connected_parts(listing.frac, bonds)
     molecules = [m for m, net in zip(members(parts), parts.periodic, strict=True) if not net]
     _check_strays(listing, molecules)
+    if IS_METAL[listing.numbers].all() and len(bonds.first) < 6 * len(listing.atoms):
+        raise InputError("The file lists only metal atoms, far apart. It may be cut off.")
     if not parts.periodic.any():
         listing, molecules = _molecular_host(listing, molecules)
     found: dict[str, list[np.ndarray]] = {"marker": [], "ion": [], "solvent": []}
@@ -60,6 +63,10 @@ def remove_free(listing: Listing, keep_ions: bool) -> tuple[Listing, np.ndarray]
         if group:
             labels = listing.named(_mask(listing, group))
             listing = listing.noting(f"{title}: {_tally(listing, group)} per cell ({labels}).")
+    cations = np.isin(listing.numbers, ALKALI) & parts.periodic[parts.part]
+    if cations.any() and (listing.numbers[~cations] > F).any():
+        held = formula_text(count_elements(listing.numbers[cations]))
+        listing = listing.noting(f"Cations kept, bound to the framework: {held} per cell.")
     removed = _mask(listing, markers + solvent + ([] if keep_ions else ions))
     return listing.only(~removed), listing.atoms[_mask(listing, solvent)]
 
