@@ -42,7 +42,14 @@ __all__ = [
     "start_simulation",
     "write_distribution",
 ]
-_HOMES = ("errors", "forcefield.guests", "workflow", "analysis.sites", "adsorption.isotherm", "adsorption.mixture")
+_HOMES = (
+    "errors",
+    "forcefield.guests",
+    "workflow",
+    "analysis.sites",
+    "adsorption.isotherm",
+    "adsorption.mixture",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -102,7 +102,8 @@ def _run_on_dask(task: Callable, items: Iterator, address: str) -> Iterator[tupl
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}.") from error
     with client:
-        busy, finished = {}, as_completed()
+        busy: dict[Any, Any] = {}
+        finished = as_completed()
         while True:
             room = 3 * max(sum(client.nthreads().values()), 1) - len(busy)
             for item in islice(items, max(room, 0)):

@@ -28,6 +28,4 @@ class SeveralStructuresError(InputError):
         self.names = names
 
     def __str__(self) -> str:
-        return (
-            f"The file holds several structures ({', '.join(self.names)}). Choose one (--block)."
-        )
+        return f"The file holds several structures ({', '.join(self.names)}). Choose one (--block)."

@@ -16,7 +16,8 @@ Result = TypeVar("Result")
 
 def thread_count() -> int:
     """`APDVIZ_THREADS`, or else every core that this process may use."""
-    return max(1, int(os.environ.get("APDVIZ_THREADS", config.NUMBA_DEFAULT_NUM_THREADS)))  # type: ignore[attr-defined]
+    cores = config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
+    return max(1, int(os.environ.get("APDVIZ_THREADS") or cores))
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

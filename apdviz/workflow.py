@@ -90,7 +90,9 @@ def read_pair(
 ) -> tuple[Distribution, Distribution]:
     """Two maps on one framework. Without `second`, both come from a saved comparison."""
     if second is None:
-        maps = [] if isinstance(first, Distribution) else read_distributions(first, structure, guest)
+        maps = (
+            [] if isinstance(first, Distribution) else read_distributions(first, structure, guest)
+        )
         if len(maps) < 2:
             raise InputError("That is a single map. Give a second one to compare it with.")
         return maps[0], maps[1]
@@ -129,7 +131,9 @@ def weights_of(model: str | os.PathLike) -> Path | None:
         return None
     path = MODELS / "field.safetensors" if str(model).lower() == "field" else Path(model)
     if not path.is_file():
-        raise InputError(f"Unknown model {model}. Choose field or boltzmann, or give a weights file.")
+        raise InputError(
+            f"Unknown model {model}. Choose field or boltzmann, or give a weights file."
+        )
     return path
 
 

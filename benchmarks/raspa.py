@@ -1,6 +1,6 @@
-"""Running RASPA3 (conda-forge's `raspa3`, on PATH) in its fastest mode.
+"""Running RASPA3 (conda-forge's `raspa3`, on PATH).
 
-That is a tricubic energy table with plain, unbiased swaps.
+Its fastest mode is a tricubic energy table with plain, unbiased swaps.
 """
 
 import json
@@ -31,7 +31,7 @@ class Run:
     cpu_seconds: float  # set-up included
 
 
-def _force_field(framework: Framework, species: Sequence[Conditions], spacing: float) -> dict:
+def _force_field(framework: Framework, species: Sequence[Conditions], table: bool) -> dict:
     sites = [
         (symbol, True, symbol, *(float(x[0]) for x in uff_parameters(np.array([NUMBERS[symbol]]))))
         for symbol in framework.formula
@@ -50,8 +50,8 @@ def _force_field(framework: Framework, species: Sequence[Conditions], spacing: f
         "TruncationMethod": "truncated",
         "TailCorrections": species[0].tail,
         "CutOffVDW": CUTOFF,
-        "UseInterpolationGrids": [f"{each.guest.name}_g" for each in species],
-        "SpacingVDWGrid": spacing,
+        "UseInterpolationGrids": [f"{each.guest.name}_g" for each in species if table],
+        "SpacingVDWGrid": 0.25,
         "NumberOfGridTestPoints": 100,
         "InterpolationScheme": 3,
         "SpacingCoulombGrid": 3.0,
@@ -91,10 +91,10 @@ def _inputs(framework: Framework, species: Sequence[Conditions], cycles: int) ->
 
 
 def run_raspa(
-    framework: Framework, species: Sequence[Conditions], cycles: int, spacing: float = 0.25
+    framework: Framework, species: Sequence[Conditions], cycles: int, table: bool = True
 ) -> Run:
     files = _inputs(framework, species, cycles)
-    files["force_field"] = _force_field(framework, species, spacing)
+    files["force_field"] = _force_field(framework, species, table)
     # RASPA3 looks up the force field by label.
     cif = re.sub(r"(?m)^([A-Z][a-z]?)\d+ ", r"\1 ", structure_cif(framework))
     cif = re.sub(r"(?m)^_audit.*\n", "", cif)

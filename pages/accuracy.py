@@ -12,7 +12,9 @@ cases, sites = load_tables(MODELS / "evaluation")
 with st.container(horizontal=True, vertical_alignment="center"):
     widgets.title("Accuracy", f"against GCMC, on {cases.framework.nunique()} held-out CoRE MOFs")
     states = list(cases.state.unique())
-    chosen = st.segmented_control("State", states, default="CH4 65 bar", required=True, label_visibility="collapsed")
+    chosen = st.segmented_control(
+        "State", states, default="CH4 65 bar", required=True, label_visibility="collapsed"
+    )
 cases, sites = cases[cases.state == chosen], sites[sites.state == chosen]
 summary = summarise(cases, sites).drop(columns="state").replace({"model": MODEL_NAMES})
 st.dataframe(summary.round(3), hide_index=True, placeholder="–")

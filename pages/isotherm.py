@@ -20,7 +20,9 @@ conditions = replace(state.conditions(), pressure=1.0)
 measured = isotherms.measured_control()
 with st.container(horizontal=True, vertical_alignment="center"):
     widgets.title(framework.name, f"{conditions.guest.name}, {conditions.temperature:g} K")
-    unit = state.menu("Unit", "uptake_unit", unit_factors(framework), label_visibility="collapsed", width=170)
+    unit = state.menu(
+        "Unit", "uptake_unit", unit_factors(framework), label_visibility="collapsed", width=170
+    )
     excess = st.toggle("Excess", **bound("excess"))
     log = st.toggle("Log pressure", **bound("log_pressure"))
 

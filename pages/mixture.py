@@ -32,11 +32,9 @@ titles = [f"GCMC: {each.guest.name} at {each.pressure:.3g} bar" for each in spec
 with st.container():
     if job.error:
         st.error(plain(job.error))
-if mixture:
-    pairing = state.workspace().pairing(mixture.maps, titles, state.rules())
-    plane = comparison.first_screen(framework, pairing, [], [selectivity_readout(mixture)])
-else:
-    pairing, plane = None, comparison.first_screen(framework, None, titles)
+pairing = state.workspace().pairing(mixture.maps, titles, state.rules()) if mixture else None
+leading = [selectivity_readout(mixture)] if mixture else []
+plane = comparison.first_screen(framework, pairing, [] if mixture else titles, leading)
 with st.container(key="status"):
     with st.container(horizontal=True, vertical_alignment="center"):
         shell.job_controls(job, "mixture")

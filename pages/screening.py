@@ -23,8 +23,15 @@ with plot:
     if x and y:
         widgets.chart(screening_figure(ranked, x, y), "screening")
 with rows:
-    st.caption(f"{len(ranked):,} rows ok, {len(table) - len(ranked):,} failed. Click a heading to sort.")
+    st.caption(
+        f"{len(ranked):,} rows ok, {len(table) - len(ranked):,} failed. Click a heading to sort."
+    )
     chosen = st.dataframe(
-        table, height=400, hide_index=True, on_select="rerun", selection_mode="single-cell", placeholder="–"
+        table,
+        height=400,
+        hide_index=True,
+        on_select="rerun",
+        selection_mode="single-cell",
+        placeholder="–",
     ).selection.cells
     screening.open_button(table.iloc[chosen[0][0] if chosen else 0])

@@ -40,7 +40,21 @@ def test_the_main_path(run):
     assert (described["space_group"], described["notes"]) == ("R-3", [])
     assert described["volume_A3"] == pytest.approx(1321.6, abs=0.1)
     model = run("predict", MOF74, "--guest", "CH4", "-T", 298, "-p", 65, "-o", "ml.cube", "--json")
-    gcmc = run("simulate", MOF74, "--guest", "CH4", "-T", 298, "-p", 65, "--seed", 1, "-o", "CHGCAR", "--json")
+    gcmc = run(
+        "simulate",
+        MOF74,
+        "--guest",
+        "CH4",
+        "-T",
+        298,
+        "-p",
+        65,
+        "--seed",
+        1,
+        "-o",
+        "CHGCAR",
+        "--json",
+    )
     assert gcmc["converged"] and 0 < gcmc["uptake_error_per_cell"] < 0.04
     assert gcmc["uptake_per_cell"] == pytest.approx(8.18, rel=0.02)
     assert model["uptake_per_cell"] == pytest.approx(gcmc["uptake_per_cell"], rel=0.05)
@@ -59,7 +73,12 @@ def test_options(run):
     assert run("predict", MOF74, "--model", "boltzmann", "--json")["uptake_per_cell"] is None
     with_tail, without = (run("predict", MOF74, flag, "--json") for flag in ("--tail", "--no-tail"))
     assert without["uptake_per_cell"] < 0.9 * with_tail["uptake_per_cell"]
-    assert run("inspect", CIFS / "blocks_two_structures.cif", "--block", "compound_2", "--json")["formula"]["Mg"] == 18
+    assert (
+        run("inspect", CIFS / "blocks_two_structures.cif", "--block", "compound_2", "--json")[
+            "formula"
+        ]["Mg"]
+        == 18
+    )
     vtk = DATA / "grids/raspa2/VOGTIV_supercell.vtk.gz"
     sites = run("sites", vtk, "--structure", MOF74, "--guest", "CH4", "--json")["sites"]
     assert sites[0]["energy_kj_mol"] == pytest.approx(with_tail["sites"][0]["energy_kj_mol"], abs=1)
@@ -108,7 +127,9 @@ def test_help_loads_nothing_heavy():
 def blocks(language):
     pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     pattern = rf"```{language}\n(.*?)```"
-    return [block for page in pages for block in re.findall(pattern, page.read_text("utf-8"), re.DOTALL)]
+    return [
+        block for page in pages for block in re.findall(pattern, page.read_text("utf-8"), re.DOTALL)
+    ]
 
 
 def test_the_docs_examples_run(run, tmp_path):

@@ -28,7 +28,7 @@ def read(text, name="a.csv", encoding="utf-8"):
         "sep=;\nRun 7;\n;\n" + SEMICOLONS.replace("\n", "\n;\n") + "end of run;\n",
         "\ufeff" + CLEAN.replace("\n", ",\r\n\r\n"),
         '"pressure (bar)","uptake (mmol/g)"\n"0,5","0,61"\n"5,8","4,9"\n"65","11,25"\n',
-        "point,n / mmol g-1,error (mmol/g),P [kPa]\n1,0.61,0.1,50\n2,4.9,0.1,580\n3,11.25,0.1,6500\n",
+        "no,n / mmol g-1,error (mmol/g),P [kPa]\n1,0.61,0,50\n2,4.9,0,580\n3,11.25,0,6500\n",
         'P (Pa),N (mol/kg)\n"50,000",0.61\n5.8e5,4.9\n"6,500,000",11.25\n',
         "pressure,uptake\nbar,mmol/g\n0.5,0.61\n5.8,4.9\n65,11.25",
     ],
@@ -42,7 +42,11 @@ def test_ways_of_saving_read_the_same(text):
 
 @pytest.mark.parametrize(
     ("heading", "unit"),
-    [("cm³(STP)/g", "cm³(STP)/g"), ("Quantity Adsorbed (cm3/g STP)", "cm³(STP)/g"), ("cm³/cm³", "cm³(STP)/cm³")],
+    [
+        ("cm³(STP)/g", "cm³(STP)/g"),
+        ("Quantity Adsorbed (cm3/g STP)", "cm³(STP)/g"),
+        ("cm³/cm³", "cm³(STP)/cm³"),
+    ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_units(heading, unit, encoding):
@@ -80,4 +84,6 @@ def test_exports_read_back(name):
 def test_unit_factors_by_hand():
     # Mg6 C24 H6 O18: 728.1 g/mol in 1321.6 Å³.
     factors = list(unit_factors(example("Mg-MOF-74")).values())
-    assert factors == pytest.approx(np.array([1000 / 728.1, 37219 / 1321.6, 22414 / 728.1, 1]), rel=1e-3)
+    assert factors == pytest.approx(
+        np.array([1000 / 728.1, 37219 / 1321.6, 22414 / 728.1, 1]), rel=1e-3
+    )

@@ -68,7 +68,9 @@ def assert_same_rows(table, expected):
     def comparable(frame):
         return frame.drop(columns=["rank", "collection"]).set_index("file").sort_index()
 
-    pd.testing.assert_frame_equal(comparable(table), comparable(expected), rtol=1e-4, atol=1e-4, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        comparable(table), comparable(expected), rtol=1e-4, atol=1e-4, check_dtype=False
+    )
 
 
 def test_one_ranked_row_per_file_and_a_failed_row_for_a_bad_one(local):
@@ -78,7 +80,9 @@ def test_one_ranked_row_per_file_and_a_failed_row_for_a_bad_one(local):
     assert list(table["rank"][:-1]) == list(range(1, len(FILES) + 1))
     rows = table.set_index("file")
     assert rows.status["broken.cif"] == "failed" and "not a CIF" in rows.message["broken.cif"]
-    assert rows.uptake_per_cell["=1+1.cif"] == pytest.approx(predicted("Mg-MOF-74", "CH4", 65).uptake, rel=1e-4)
+    assert rows.uptake_per_cell["=1+1.cif"] == pytest.approx(
+        predicted("Mg-MOF-74", "CH4", 65).uptake, rel=1e-4
+    )
     assert rows.reachable_per_cell["a/IJENER.cif"] < 0.01 * rows.uptake_per_cell["a/IJENER.cif"]
     assert pd.read_csv(job.path(".sites")).groupby("file").size().sum() == table.site_classes.sum()
 
@@ -106,7 +110,9 @@ def test_rows_are_reused_only_for_the_same_file_and_settings(local, tmp_path):
     activated = replace(job.settings, clean_up=replace(job.settings.clean_up, remove_ions=True))
     assert len(computed(job, settings=activated)[1]) == 2
     computed(job, grids=tmp_path / "grids")
-    assert [apdviz.read_distribution(path).conditions for path in (tmp_path / "grids").iterdir()] == [AT_65] * 2
+    assert [
+        apdviz.read_distribution(path).conditions for path in (tmp_path / "grids").iterdir()
+    ] == [AT_65] * 2
 
 
 def test_the_best_are_checked_with_gcmc(local):
@@ -167,7 +173,9 @@ def start(stack, *arguments):
 
 def test_a_killed_run_resumes(local, folder, tmp_path):
     with ExitStack() as stack:
-        process = start(stack, "apdviz", "screen", folder, "-p", 65, "-o", tmp_path / "t.csv", "--workers", 1)
+        process = start(
+            stack, "apdviz", "screen", folder, "-p", 65, "-o", tmp_path / "t.csv", "--workers", 1
+        )
         wait_for_rows(tmp_path / "t.csv.journal", 3, process)
     table, done = computed(local[0], output=tmp_path / "t.csv")
     assert 0 < len(done) <= len(table) - 3
@@ -180,13 +188,34 @@ def test_dask_with_a_worker_killed_midway_gives_the_same_table(local, folder, tm
         port = probe.getsockname()[1]
     address, on_loopback = f"tcp://127.0.0.1:{port}", ("--host", "127.0.0.1", "--no-dashboard")
     with ExitStack() as stack:
-        start(stack, "dask", "scheduler", "--port", port, *on_loopback, "--dashboard-address", "127.0.0.1:0")
+        start(
+            stack,
+            "dask",
+            "scheduler",
+            "--port",
+            port,
+            *on_loopback,
+            "--dashboard-address",
+            "127.0.0.1:0",
+        )
         workers = [
-            start(stack, "dask", "worker", address, "--nthreads", 1, "--no-nanny", *on_loopback) for _ in range(2)
+            start(stack, "dask", "worker", address, "--nthreads", 1, "--no-nanny", *on_loopback)
+            for _ in range(2)
         ]
         with Client(address, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
-        run = start(stack, "apdviz", "screen", folder, "-p", 65, "-o", tmp_path / "t.csv", "--scheduler", address)
+        run = start(
+            stack,
+            "apdviz",
+            "screen",
+            folder,
+            "-p",
+            65,
+            "-o",
+            tmp_path / "t.csv",
+            "--scheduler",
+            address,
+        )
         wait_for_rows(tmp_path / "t.csv.journal", 2, run)
         workers[0].send_signal(signal.SIGKILL)
         assert run.wait(180) == 0

@@ -92,7 +92,9 @@ def _read_csv(source: Source) -> Measured:
 def _numbers(rows: list[list[str]], heading: int, columns: tuple[int, int]) -> np.ndarray:
     found = []
     for line, row in enumerate(rows[heading + 1 :], heading + 2):
-        cells = [re.sub(r"[\s']", "", row[n]).replace("−", "-") if n < len(row) else "" for n in columns]
+        cells = [
+            re.sub(r"[\s']", "", row[n]).replace("−", "-") if n < len(row) else "" for n in columns
+        ]
         if not any(_NUMBER.fullmatch(cell) for cell in cells) or not all(cells):
             continue  # a blank row, a remark, a repeated heading or a point not measured
         if any(cell.strip() for cell in row[len(rows[heading]) :]):
@@ -104,7 +106,9 @@ def _numbers(rows: list[list[str]], heading: int, columns: tuple[int, int]) -> n
         raise InputError("There are no rows of numbers under the heading.")
     decimal = _decimal_mark([cell for cells in found for cell in cells])
     grouping = "," if decimal == "." else "."
-    table = np.array([[c.replace(grouping, "").replace(decimal, ".") for c in r] for r in found], float)
+    table = np.array(
+        [[c.replace(grouping, "").replace(decimal, ".") for c in r] for r in found], float
+    )
     return _checked(table)
 
 
@@ -114,7 +118,9 @@ def _decimal_mark(cells: list[str]) -> str:
         mark
         for mark, grouping in ((".", ","), (",", "."))
         if all(
-            re.fullmatch(rf"[-+]?(\d*|[1-9]\d?\d?(\{grouping}\d{{3}})+)(\{mark}\d*)?([eE].*)?", cell)
+            re.fullmatch(
+                rf"[-+]?(\d*|[1-9]\d?\d?(\{grouping}\d{{3}})+)(\{mark}\d*)?([eE].*)?", cell
+            )
             for cell in cells
         )
     ]

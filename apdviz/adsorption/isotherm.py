@@ -56,7 +56,9 @@ class Isotherm:
     @property
     def curves(self) -> dict[str, tuple[Point, ...]]:
         """By method, those that have points."""
-        return {m: points for m, points in ((FIELD, self.predicted), ("GCMC", self.simulated)) if points}
+        return {
+            m: points for m, points in ((FIELD, self.predicted), ("GCMC", self.simulated)) if points
+        }
 
     @property
     def working_capacities(self) -> dict[str, float]:
@@ -65,7 +67,9 @@ class Isotherm:
         for method, points in self.curves.items():
             amounts = {point.pressure: point.absolute for point in points}
             if self.conditions.guest == GUESTS["CH4"] and {FULL_TANK, EMPTY_TANK} <= amounts.keys():
-                capacities[method] = volumetric(amounts[FULL_TANK] - amounts[EMPTY_TANK], self.framework)
+                capacities[method] = volumetric(
+                    amounts[FULL_TANK] - amounts[EMPTY_TANK], self.framework
+                )
         return capacities
 
     def record(self) -> dict[str, Any]:
@@ -78,7 +82,7 @@ class Isotherm:
             "notes": list(self.framework.notes),
         }
 
-    def rows(self) -> list[dict[str, float | str | bool | None]]:
+    def rows(self) -> list[dict[str, Any]]:
         """One per point, in every unit."""
         factors = unit_factors(self.framework)
         return [

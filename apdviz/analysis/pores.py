@@ -32,7 +32,7 @@ def measure_pores(framework: Framework) -> Pores:
     shape = grid_shape(framework.cell, spacing)
     atoms = images(framework.cell, framework.frac, min(REACH, framework.volume ** (1 / 3)))
     tree = cKDTree(atoms.frac @ framework.cell)
-    radii = np.append(VDW_RADII[framework.numbers[atoms.index]], 0)
+    radii = np.append(VDW_RADII[framework.numbers[atoms.original]], 0)
 
     def clearance(frac: np.ndarray) -> np.ndarray:
         # The nearest surface need not be that of the nearest centre.

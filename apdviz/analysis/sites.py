@@ -154,14 +154,16 @@ def _classes(framework: Framework, peaks: Peaks, prominence: float) -> list[np.n
     for leader in np.flatnonzero(peaks.height >= (1 + prominence) * peaks.saddle):
         if not taken[leader]:
             distance, nearest = tree.query(wrap(symmetry.orbit(peaks.frac[leader])) @ cell)
-            others = np.unique(copies.index[nearest[distance < LOOSE]])
+            others = np.unique(copies.original[nearest[distance < LOOSE]])
             members = np.concatenate([[leader], others[~taken[others] & (others != leader)]])
             taken[members] = True
             classes.append(members)
     return classes
 
 
-def nearest_atoms(framework: Framework, frac: np.ndarray, count: int = 6) -> list[tuple[str, float]]:
+def nearest_atoms(
+    framework: Framework, frac: np.ndarray, count: int = 6
+) -> list[tuple[str, float]]:
     """Element and distance (Å) of the framework atoms closest to a position."""
     near = pairs_within(framework.cell, frac[None], framework.frac, 8.0)
     symbols, closest = framework.symbols, np.argsort(near.distance)[:count]

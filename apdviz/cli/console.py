@@ -16,7 +16,11 @@ Record = dict[str, Any]
 def _printable(text: str) -> str:
     """A file's name must not steer the terminal, nor fail to encode for it."""
     encoding = sys.stdout.encoding or "utf-8"
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text).encode(encoding, "replace").decode(encoding)
+    return (
+        re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
+        .encode(encoding, "replace")
+        .decode(encoding)
+    )
 
 
 def complain(text: str) -> None:
@@ -29,7 +33,10 @@ def emit(record: Record, as_json: bool, lines: Sequence[str]) -> None:
 
 
 def table(rows: Sequence[Sequence[object]]) -> list[str]:
-    cells = [["-" if c is None else f"{c:.4g}" if isinstance(c, float) else str(c) for c in row] for row in rows]
+    cells = [
+        ["-" if c is None else f"{c:.4g}" if isinstance(c, float) else str(c) for c in row]
+        for row in rows
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.rjust, row, widths)) for row in cells]
 

@@ -87,7 +87,9 @@ def predict(
     _check_first(file, output, energy_unit)
     framework = workflow.read_structure(file, block, remove_bound_solvent, remove_ions, as_written)
     state = (o.parse_guest(guest), temperature, pressure)
-    result = workflow.predict(framework, *state, model=model, tail=tail, block_pockets=block_pockets)
+    result = workflow.predict(
+        framework, *state, model=model, tail=tail, block_pockets=block_pockets
+    )
     _deliver(result, output, energy_unit, as_json)
 
 
@@ -155,23 +157,30 @@ def describe(result: "Distribution", unit: str = "kJ/mol") -> list[str]:
     from apdviz.analysis.compare import relative_entropy
 
     framework, sampling = result.framework, result.sampling
-    lines = [f"{result.method}: {framework.name}" + f", {result.conditions}" * bool(result.conditions)]
+    lines = [
+        f"{result.method}: {framework.name}" + f", {result.conditions}" * bool(result.conditions)
+    ]
     if result.uptake is not None:
         error = f" ± {result.uptake_error:.2g}" if result.uptake_error is not None else ""
         lines.append(
-            f"Uptake {result.uptake:.4g}{error} per cell = {gravimetric(result.uptake, framework):.4g}"
+            f"Uptake {result.uptake:.4g}{error} per cell"
+            f" = {gravimetric(result.uptake, framework):.4g}"
             f" mmol/g = {volumetric(result.uptake, framework):.4g} cm³(STP)/cm³"
         )
     if result.sealed_uptake is not None:
-        lines.append(f"Per cell, {result.reachable_uptake:.4g} reachable and {result.sealed_uptake:.4g} sealed")
+        lines.append(
+            f"Reachable {result.reachable_uptake:.4g} + sealed {result.sealed_uptake:.4g} per cell"
+        )
     if result.heat_of_adsorption is not None:
-        lines.append(f"Heat of adsorption {result.heat_of_adsorption * energy_factor(unit):.3g} {unit}")
+        lines.append(
+            f"Heat of adsorption {result.heat_of_adsorption * energy_factor(unit):.3g} {unit}"
+        )
     entropy = relative_entropy(result.grid.values)
     lines.append(f"Relative entropy {entropy:.3f} at {result.grid.spacing.max():.2f} Å spacing")
     if sampling:
         replicas = sampling.replica_tanimoto
         lines.append(
-            f"Stopped: {sampling.stopped}, after {sampling.moves:,} moves in {result.seconds:.1f} s; "
+            f"{sampling.stopped.title()}: {sampling.moves:,} moves in {result.seconds:.1f} s; "
             f"Tanimoto {sampling.chain_tanimoto:.3f} between chains"
             + (f", {replicas:.2f} between unsmoothed replica cells" if replicas is not None else "")
         )

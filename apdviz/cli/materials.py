@@ -169,9 +169,13 @@ def screen(
     from apdviz.screening.rows import Settings
 
     o.check_output(output, collection)
-    states = product(map(o.parse_guest, guests or ["CH4"]), temperatures or [298.0], pressures or [1.0])
+    states = product(
+        map(o.parse_guest, guests or ["CH4"]), temperatures or [298.0], pressures or [1.0]
+    )
     conditions = dict.fromkeys(Conditions(*state, tail, block_pockets) for state in states)
-    settings = Settings(tuple(conditions), model, CleanUp(remove_bound_solvent, remove_ions, as_written))
+    settings = Settings(
+        tuple(conditions), model, CleanUp(remove_bound_solvent, remove_ions, as_written)
+    )
     runner = Runner(workers, scheduler, shard)
     job = screening.Screen(collection, settings, output, runner, rank_by, check_top, grids)
     with progress_bar("Screening") as progress:

@@ -30,7 +30,11 @@ def label(
     from apdviz.training import labelling
     from apdviz.training.corpus import Corpus
 
-    runner, corpus, folder = Runner(workers, scheduler, shard), Corpus(structures, work), work / "labels"
+    runner, corpus, folder = (
+        Runner(workers, scheduler, shard),
+        Corpus(structures, work),
+        work / "labels",
+    )
     if not corpus.entries:
         raise InputError(f"{structures} holds no readable structure.")
     entries, failures = labelling.pending(corpus, folder, count, seed, runner), 0
@@ -57,7 +61,9 @@ def train(
 
     weights = weights_of(start) if start else None
     o.check_output(output, weights)
-    loop.train(work / "labels", output, loop.Schedule(steps, learning_rate, seed), weights, complain)
+    loop.train(
+        work / "labels", output, loop.Schedule(steps, learning_rate, seed), weights, complain
+    )
     print(f"The best weights are in {output}.")
 
 
@@ -85,7 +91,9 @@ def evaluate(
     rows: list[dict] = []
     skipped: list[str] = []
     with progress_bar("Evaluating") as progress:
-        results = evaluation.evaluate(Corpus(structures, work), plan, Runner(workers, scheduler), skipped)
+        results = evaluation.evaluate(
+            Corpus(structures, work), plan, Runner(workers, scheduler), skipped
+        )
         for done, more in enumerate(results, 1):
             rows += more
             progress(done, count)

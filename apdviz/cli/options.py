@@ -49,7 +49,9 @@ def parse_guest(text: str) -> "Guest":
     try:
         epsilon, sigma = map(float, text.split(","))
     except ValueError as error:
-        raise InputError(f"A custom guest is EPSILON,SIGMA, such as 148,3.73, not {text!r}.") from error
+        raise InputError(
+            f"A custom guest is EPSILON,SIGMA, such as 148,3.73, not {text!r}."
+        ) from error
     return Guest.custom(epsilon, sigma)
 
 

@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 class Images(NamedTuple):
     """Periodic copies of some points."""
 
-    index: np.ndarray  # (n,) the point that each is a copy of
+    original: np.ndarray  # (n,) the point that each is a copy of
     frac: np.ndarray  # (n, 3), not wrapped
 
 
@@ -69,4 +69,4 @@ def pairs_within(cell: np.ndarray, first: np.ndarray, second: np.ndarray, reach:
         cKDTree(copies.frac @ cell), reach, output_type="ndarray"
     )
     i, j = found["i"], found["j"]
-    return Pairs(i, copies.index[j], copies.frac[j] - first[i], found["v"])
+    return Pairs(i, copies.original[j], copies.frac[j] - first[i], found["v"])

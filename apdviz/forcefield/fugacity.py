@@ -35,7 +35,9 @@ def bulk_fluid(species: Sequence[Conditions]) -> Fluid:
     )
     stable = np.argmin(log_coefficients @ partial)
     per_bar = KELVIN_PER_A3_PER_BAR / temperature
-    return Fluid(partial * np.exp(log_coefficients[stable]) * per_bar, total * per_bar / z[stable, 0])
+    return Fluid(
+        partial * np.exp(log_coefficients[stable]) * per_bar, total * per_bar / z[stable, 0]
+    )
 
 
 def activity(conditions: Conditions) -> float:

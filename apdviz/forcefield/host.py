@@ -47,7 +47,7 @@ def energy_grid(framework: Framework, guest: Guest, tail: bool, spacing: float =
 
 def _atom_table(framework: Framework, guest: Guest) -> np.ndarray:
     near = images(framework.cell, framework.frac, CUTOFF)
-    epsilon, sigma = mix(guest, *uff_parameters(framework.numbers[near.index]))
+    epsilon, sigma = mix(guest, *uff_parameters(framework.numbers[near.original]))
     core = sigma * ((1 + np.sqrt(1 + WALL / epsilon)) / 2) ** (-1 / 6)
     table = np.vstack([(near.frac @ framework.cell).T, epsilon, sigma, core])
     return np.ascontiguousarray(table, np.float32)

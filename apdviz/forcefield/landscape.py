@@ -57,7 +57,9 @@ class Landscape:
     @cached_property
     def log_scale(self) -> float:
         """Ln of the molecules in a voxel of weight 1, if guests ignored one another."""
-        per_voxel = (self.activity_in_mixture or activity(self.conditions)) * self.energy.voxel_volume
+        per_voxel = (
+            self.activity_in_mixture or activity(self.conditions)
+        ) * self.energy.voxel_volume
         return float(np.log(per_voxel)) - self.lowest_energy / self.conditions.temperature
 
     @cached_property

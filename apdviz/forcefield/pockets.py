@@ -36,7 +36,7 @@ def block_sealed(energy: Grid, sealed: np.ndarray) -> Grid:
 
 @njit(nogil=True, cache=True)
 def _passes(energy: np.ndarray) -> np.ndarray:
-    """(blocks..., 3): the lowest energy at which a guest crosses into the next block on each axis."""
+    """(blocks..., 3): the lowest energy of a crossing into the next block on each axis."""
     n1, n2, n3 = energy.shape
     passes = np.full((n1 // BLOCK, n2 // BLOCK, n3 // BLOCK, 3), np.inf, np.float32)
     for a, b, c in np.ndindex(passes.shape[:3]):
@@ -60,7 +60,9 @@ def _flood(passes: np.ndarray, edges: np.ndarray, shape: np.ndarray) -> np.ndarr
     strides = (shape[1] * shape[2], shape[2], 1)
     basin, size = np.arange(count), np.ones(count, np.int64)
     ring = np.arange(count)  # the next block of the same basin
-    image = np.zeros(count, np.int64)  # in which cell a block lies within its basin, 20 bits an axis
+    image = np.zeros(
+        count, np.int64
+    )  # in which cell a block lies within its basin, 20 bits an axis
     levels = np.full(count, WALL, np.float32)
     is_open = np.zeros(count, np.bool_)
 

@@ -78,7 +78,9 @@ def _entries(collection: Path) -> Iterator[tuple[str, Callable[[], int], Callabl
 def _paths(collection: Path) -> list[tuple[str, Path]]:
     if collection.is_dir():
         found = ((path.relative_to(collection).as_posix(), path) for path in collection.rglob("*"))
-        return sorted((name, path) for name, path in found if _is_structure(name) and not path.is_dir())
+        return sorted(
+            (name, path) for name, path in found if _is_structure(name) and not path.is_dir()
+        )
     if _is_structure(collection.name):
         return [(collection.name, collection)]
     lines = (line.strip().strip('"') for line in Source.from_path(collection).text.split("\n"))

@@ -60,6 +60,7 @@ def write_map(distribution: Distribution, path: Path) -> None:
     write = writer_for(path)
     with atomic_write(path) as stream:
         if path.suffix.lower() != ".gz":
-            return write(stream, distribution)
+            write(stream, distribution)
+            return
         with gzip.GzipFile("", "wb", 1, stream) as packed:
             write(packed, distribution)  # type: ignore[arg-type]

@@ -11,4 +11,4 @@ def conditions_record(conditions: Conditions | None) -> dict[str, Any] | None:
 
 
 def conditions_from(record: dict[str, Any] | None) -> Conditions | None:
-    return Conditions(**record | {"guest": Guest(**record["guest"])}) if record else None
+    return Conditions(**dict(record, guest=Guest(**record["guest"]))) if record else None

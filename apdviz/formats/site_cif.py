@@ -15,7 +15,9 @@ def structure_cif(framework: Framework, sites: Sequence[tuple[str, np.ndarray, f
     block = (document := cif.Document()).add_new_block("apdviz")
     notes = " ".join(" ".join(framework.notes).split()).encode("ascii", "replace").decode()
     block.set_pair("_audit_creation_method", cif.quote(f"apdviz. {notes}".strip()))
-    for tag, value in zip(CELL_TAGS, [*lengths(framework.cell), *angles(framework.cell)], strict=True):
+    for tag, value in zip(
+        CELL_TAGS, [*lengths(framework.cell), *angles(framework.cell)], strict=True
+    ):
         block.set_pair(tag, f"{value:.6f}")
     block.set_pair("_symmetry_space_group_name_H-M", "'P 1'")
     block.init_loop("_symmetry_equiv_pos_", ["as_xyz"]).add_row(["x,y,z"])

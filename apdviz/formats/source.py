@@ -57,4 +57,6 @@ class Source:
 
 def _check_size(name: str, size: int) -> None:
     if size > MAX_BYTES:
-        raise InputError(f"{name} is cut off, or holds over the limit of {MAX_BYTES // 10**6:,} MB.")
+        raise InputError(
+            f"{name} is cut off, or holds over the limit of {MAX_BYTES // 10**6:,} MB."
+        )

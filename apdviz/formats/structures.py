@@ -61,7 +61,9 @@ def listing_from_object(structure: Any) -> Listing:
     if not hasattr(structure, "get_scaled_positions"):
         raise TypeError(f"Expected a path, Structure or Atoms, not {type(structure).__name__}.")
     if structure.cell.rank < 3:
-        raise InputError("The structure has no cell. An XYZ file needs Lattice= on its second line.")
+        raise InputError(
+            "The structure has no cell. An XYZ file needs Lattice= on its second line."
+        )
     atoms = new_atoms(structure.numbers, structure.get_scaled_positions())
     # ASE keeps a CIF's occupancies aside, by the listed atom that each comes from.
     if (occupancies := structure.info.get("occupancy")) and structure.has("spacegroup_kinds"):
@@ -73,7 +75,9 @@ def listing_from_object(structure: Any) -> Listing:
 def _read_with_ase(source: Source, ase_format: str) -> Listing:
     from ase.io import read
 
-    lines = source.text.strip("\n").split("\n") if ase_format == "extxyz" else source.text.split("\n")
+    lines = (
+        source.text.strip("\n").split("\n") if ase_format == "extxyz" else source.text.split("\n")
+    )
     text = "\n".join(lines[:2] + [line for line in lines[2:] if line.strip()]) + "\n"
     if ase_format == "vasp" and not re.match(r"(.*\n){5}\s*[A-Za-z]", text):
         raise InputError("This POSCAR names no elements on its sixth line. Add them.")
@@ -102,7 +106,9 @@ def _read_pdb(source: Source) -> Listing:
     occupied = any(atom.occ for atom in atoms)
     frac = [structure.cell.fractionalize(atom.pos).tolist() for atom in atoms]
     has_elements = all(
-        line[76:78].strip() for line in source.text.split("\n") if line.startswith(("ATOM", "HETATM"))
+        line[76:78].strip()
+        for line in source.text.split("\n")
+        if line.startswith(("ATOM", "HETATM"))
     )
     columns: dict[str, list] = {
         "_symmetry_space_group_name_h-m": [structure.spacegroup_hm],

@@ -62,7 +62,9 @@ class Ensemble:
 
     def _halves_meet(self) -> bool:
         """Whether the last block's loadings have crossed, or lie within their own fluctuation."""
-        empty, overfull = (sum(chain.blocks[-1] for chain in half) for half in self.halves)
+        empty, overfull = (
+            np.sum([chain.blocks[-1] for chain in half], axis=0) for half in self.halves
+        )
         low, high = (moments[0, 1:-1].sum() / moments[0, 0] for moments in (empty, overfull))
         variance = overfull[1:-1, 1:-1].sum() / overfull[0, 0] - high**2
         return bool(high - low <= 0.5 * np.sqrt(max(variance, 0)) + 1e-3 * high)

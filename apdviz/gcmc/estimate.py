@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 
     @property
     def expected_tanimoto(self) -> float:
-        """Against an endless run. The first measure sees bias but is noisy; the second is steady."""
+        """Against an endless run. One measure sees bias but is noisy; the other is steady."""
         return min(self.cross_tanimoto, 1 - (1 - self.chain_tanimoto) / 4)
 
 

@@ -27,7 +27,7 @@ MEMORY = 2.5e9  # bytes for all the chains' histograms
 
 
 class Simulation:
-    """One landscape per species. With the same seed and number of chains, a converged run repeats."""
+    """One landscape per species. The same seed and chains repeat a converged run."""
 
     def __init__(
         self, landscapes: Sequence[Landscape], seed: int = 0, chains: int | None = None
@@ -95,7 +95,8 @@ class Simulation:
         """One line on the last check."""
         seconds, similarity, uptake, error = self._history[-1]
         return (
-            f"GCMC {self.stopped}: {self.ensemble.moves / 1e6:.1f} million moves in {seconds:.1f} s, "
+            f"GCMC {self.stopped}: {self.ensemble.moves / 1e6:.1f} million moves "
+            f"in {seconds:.1f} s, "
             f"expected Tanimoto {similarity:.3f}, uptake {uptake:.4g} ± {error:.2g}"
         )
 

@@ -50,7 +50,9 @@ def recentre(values: np.ndarray, shift: np.ndarray) -> np.ndarray:
         if s:
             nodes = np.arange(-2, 2)
             weights = np.linalg.solve(np.vander(nodes + s, increasing=True).T, [1.0, 0, 0, 0])
-            rolled = (float(w) * np.roll(values, -n, axis) for n, w in zip(nodes, weights, strict=True))
+            rolled = (
+                float(w) * np.roll(values, -n, axis) for n, w in zip(nodes, weights, strict=True)
+            )
             values = np.add.reduce(list(rolled))
     return np.maximum(values, 0)
 

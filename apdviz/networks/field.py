@@ -4,6 +4,7 @@ Lengths are in units of the guest's σ and energies in kT, so one network serves
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -48,7 +49,7 @@ class Medium:
         self.crowding = torch.fft.rfftn(tensor(_crowding_kernel(probes))).real
 
     def convolve(self, values: Tensor, kernel: Tensor) -> Tensor:
-        return _Convolve.apply(values, kernel, self)  # type: ignore[no-any-return]
+        return _Convolve.apply(values, kernel, self)
 
     def spectrum(self, values: Tensor) -> Tensor:
         dense = values.new_zeros(*values.shape[:-1], int(np.prod(self.shape)))
@@ -68,21 +69,20 @@ class Medium:
 
 
 class _Convolve(torch.autograd.Function):
-    """An even kernel makes a convolution its own transpose: autograd's route takes twice as long."""
+    """An even kernel makes a convolution its own transpose, which autograd cannot know."""
 
     @staticmethod
-    def forward(ctx: torch.autograd.function.FunctionCtx, *inputs: object) -> Tensor:
-        values, kernel, medium = inputs
-        spectrum = medium.spectrum(values)  # type: ignore[attr-defined]
-        ctx.saved = (spectrum, kernel, medium)  # type: ignore[attr-defined]
-        return medium.at_probes(spectrum, kernel)  # type: ignore[attr-defined, no-any-return]
+    def forward(ctx: Any, values: Tensor, kernel: Tensor, medium: Medium) -> Tensor:
+        spectrum = medium.spectrum(values)
+        ctx.saved = (spectrum, kernel, medium)
+        return medium.at_probes(spectrum, kernel)
 
     @staticmethod
-    def backward(ctx: torch.autograd.function.FunctionCtx, *grads: Tensor) -> tuple:
-        spectrum, kernel, medium = ctx.saved  # type: ignore[attr-defined]
+    def backward(ctx: Any, *grads: Tensor) -> tuple:
+        spectrum, kernel, medium = ctx.saved
         incoming = medium.spectrum(grads[0])
         kernel_grad = None
-        if ctx.needs_input_grad[1]:  # type: ignore[attr-defined]
+        if ctx.needs_input_grad[1]:
             kernel_grad = (incoming * spectrum.conj()).real / np.prod(medium.shape)
             # A real FFT keeps one of each pair of mirrored coefficients.
             kernel_grad[..., 1 : (medium.shape[2] + 1) // 2] *= 2

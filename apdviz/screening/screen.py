@@ -22,8 +22,15 @@ from apdviz.workflow import weights_of
 
 RANKED_BY = {"volume": "reachable_cm3_cm3", "mass": "reachable_mmol_g"}
 LEADING = ["file", "status", "rank", "guest", "temperature_K", "pressure_bar"]
-ALWAYS = ["reachable_cm3_cm3", "uptake_cm3_cm3", "reachable_mmol_g", "uptake_mmol_g", "uptake_per_cell"]
-SITE_COLUMNS = ["site", "a", "b", "c", "multiplicity", "occupancy", "energy_kj_mol", "barrier_kj_mol", "sealed"]  # fmt: skip
+ALWAYS = [
+    "reachable_cm3_cm3",
+    "uptake_cm3_cm3",
+    "reachable_mmol_g",
+    "uptake_mmol_g",
+    "uptake_per_cell",
+]
+SITE_COLUMNS = ["site", "a", "b", "c", "multiplicity", "occupancy"]
+SITE_COLUMNS += ["energy_kj_mol", "barrier_kj_mol", "sealed"]
 
 Progress = Callable[[int, int], None]  # files done, files in all
 
@@ -66,7 +73,9 @@ def screen(job: Screen, progress: Progress = lambda done, total: None) -> pd.Dat
         )
         for name, conditions, outcome in _outcomes(job, journal, predict_rows, tasks):
             heading = _heading(name, conditions)
-            rows.append(heading | outcome.row | {"condition": job.settings.conditions.index(conditions)})
+            rows.append(
+                heading | outcome.row | {"condition": job.settings.conditions.index(conditions)}
+            )
             sites += [
                 (*heading.values(), n, *site["frac"], *(site[key] for key in SITE_COLUMNS[4:]))
                 for n, site in enumerate(outcome.sites, 1)
@@ -143,7 +152,10 @@ def _ranked(rows: list[dict], job: Screen) -> pd.DataFrame:
 
 def _with_checks(table: pd.DataFrame, job: Screen, journal: Journal) -> pd.DataFrame:
     best = table[table["rank"].fillna(job.check_top + 1) <= job.check_top]
-    wanted = {name: [job.settings.conditions[n] for n in group] for name, group in best.groupby("file").condition}
+    wanted = {
+        name: [job.settings.conditions[n] for n in group]
+        for name, group in best.groupby("file").condition
+    }
     tasks = (
         Task(member, replace(job.settings, conditions=tuple(wanted[member.name])))
         for member in members(job.collection, wanted.__contains__)

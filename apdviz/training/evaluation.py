@@ -77,11 +77,13 @@ def evaluate(corpus: Corpus, plan: Plan, runner: Runner, skipped: list[str]) -> 
 
 def _score_framework(case: _Case) -> list[Row]:
     if case.scores.exists():
-        return json.loads(case.scores.read_text())  # type: ignore[no-any-return]
+        return json.loads(case.scores.read_text())
     framework, plan, rows = case.framework, case.plan, []
     for state, conditions in states_for(framework, plan.seed).items():
         path = plan.folder / f"references-{plan.seed}" / f"{framework.name} {state}.apd"
-        reference = reference_for(framework, conditions, path, plan.seed, case.rerun and state in STATES)
+        reference = reference_for(
+            framework, conditions, path, plan.seed, case.rerun and state in STATES
+        )
         sites = find_sites(reference.smoothed)
         heading = {"framework": framework.name, "state": state, "conditions": str(conditions)}
         if reference.rerun:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -121,7 +122,7 @@ def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def save_labels(labels: list[Label], path: Path) -> None:
-    arrays = {
+    arrays: dict[str, Any] = {
         f"{n} {key}": value
         for n, label in enumerate(labels)
         for key, value in (

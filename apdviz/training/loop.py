@@ -137,7 +137,9 @@ def train(
         trainer.train_step()
         if trainer.step in checks:
             with torch.no_grad():
-                shape, uptake = np.mean([errors(trainer.network(x.probes), x) for x in development], 0)
+                shape, uptake = np.mean(
+                    [errors(trainer.network(x.probes), x) for x in development], 0
+                )
             report(f"Step {trainer.step}: Tanimoto {1 - shape:.4f}, uptake error {uptake:.2%}")
             if shape + 0.3 * uptake < trainer.best_error:
                 trainer.best_error = shape + 0.3 * uptake

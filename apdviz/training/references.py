@@ -51,7 +51,9 @@ def reference_for(
     """From `path` if it is there."""
 
     def simulate(offset: int) -> Simulation:
-        simulation = start_simulation(framework, conditions, 2 * name_seed(path.stem, seed) + offset, 2)
+        simulation = start_simulation(
+            framework, conditions, 2 * name_seed(path.stem, seed) + offset, 2
+        )
         simulation.run()
         return simulation
 

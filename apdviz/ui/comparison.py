@@ -35,13 +35,18 @@ def heading(name: str, detail: str) -> None:
 
 
 def first_screen(
-    framework: Framework, pairing: Pairing | None, waiting: list[str], leading: Sequence[Readout] = ()
+    framework: Framework,
+    pairing: Pairing | None,
+    waiting: list[str],
+    leading: Sequence[Readout] = (),
 ) -> Plane | None:
-    """Readouts and the 3D view, with an empty panel for each title that is `waiting` for its map."""
+    """Readouts and the 3D view, with an empty panel for each title in `waiting`."""
     if picked := st.session_state.pop("picked", None):
         _select(picked)
     plane = _plane(pairing) if pairing else None
-    widgets.readout_row([*leading, *readouts(pairing, st.session_state.energy_unit)] if pairing else [])
+    widgets.readout_row(
+        [*leading, *readouts(pairing, st.session_state.energy_unit)] if pairing else []
+    )
     look = replace(state.look(), waiting=tuple(waiting))
     widgets.viewer(framework, pairing, look, plane if st.session_state.show_plane else None)
     return plane
@@ -72,7 +77,11 @@ def _select(number: int) -> None:
 def _selected(pairing: Pairing) -> Row | None:
     """The top site, until one is picked."""
     number = st.session_state.selected
-    return pairing.rows[number - 1 if number <= len(pairing.rows) and number else 0] if pairing.rows else None
+    return (
+        pairing.rows[number - 1 if number <= len(pairing.rows) and number else 0]
+        if pairing.rows
+        else None
+    )
 
 
 def _plane(pairing: Pairing) -> Plane:
@@ -80,7 +89,11 @@ def _plane(pairing: Pairing) -> Plane:
     # Across the shortest cell vector, the slice shows the most.
     across = tuple(np.eye(3, dtype=int)[lengths(cell).round(2).argmin()].tolist())
     own = (settings.h, settings.k, settings.l)
-    hkl = own if settings.slice_axis == "hkl" and any(own) else state.SLICE_AXES.get(settings.slice_axis, across)
+    hkl = (
+        own
+        if settings.slice_axis == "hkl" and any(own)
+        else state.SLICE_AXES.get(settings.slice_axis, across)
+    )
     copies = row.site.copies if (row := _selected(pairing)) else np.full((1, 3), 0.5)
     central = copies[np.linalg.norm((copies - 0.5) @ cell, axis=1).round(1).argmin()]
     normal = Plane(cell, hkl, central).axes[2]
@@ -97,7 +110,9 @@ def _slices(pairing: Pairing, plane: Plane) -> None:
             st.number_input(index, width=70, **bound(index))
         st.slider("Offset (Å)", step=0.1, format="%.1f", width=200, **bound("slice_offset"))
         st.toggle("Log scale", **bound("slice_log"))
-    figure = figures.slice_figure(pairing, plane, st.session_state.slice_log, st.session_state.selected)
+    figure = figures.slice_figure(
+        pairing, plane, st.session_state.slice_log, st.session_state.selected
+    )
     widgets.chart(figure, "slices")
 
 
@@ -133,7 +148,14 @@ def _sites(pairing: Pairing) -> None:
     tint = np.where(table.site == row.number, "background-color: #009e7330", "")
     styled = table.style.apply(lambda _: tint).format(precision=2, na_rep="–")
     styled = styled.format(precision=3, subset=list("abc"))
-    st.dataframe(styled, hide_index=True, key=key, on_select=take_row, selection_mode="single-cell", placeholder="–")
+    st.dataframe(
+        styled,
+        hide_index=True,
+        key=key,
+        on_select=take_row,
+        selection_mode="single-cell",
+        placeholder="–",
+    )
     st.markdown(plain(_describe(pairing, row)))
     if measured := measured_records(pairing.framework, [each.site for each in pairing.rows]):
         st.markdown("**Guest atoms that the file located**")
@@ -144,10 +166,14 @@ def _describe(pairing: Pairing, row: Row) -> str:
     unit, parts = st.session_state.energy_unit, []
     for name, site in zip(pairing.names, row.sites, strict=True):
         energy = f", {site.energy * ENERGY_UNITS[unit]:.3g} {unit}" if site and site.energy else ""
-        parts.append(f"{name}: " + (f"occupancy {site.occupancy:.2f}{energy}" if site else "absent"))
+        parts.append(
+            f"{name}: " + (f"occupancy {site.occupancy:.2f}{energy}" if site else "absent")
+        )
     if row.distance is not None:
         parts.append(f"{row.distance:.2f} Å apart")
-    atoms = ", ".join(f"{symbol} {gap:.2f}" for symbol, gap in nearest_atoms(pairing.framework, row.site.frac))
+    atoms = ", ".join(
+        f"{symbol} {gap:.2f}" for symbol, gap in nearest_atoms(pairing.framework, row.site.frac)
+    )
     return f"Site {row.number}. {'; '.join(parts)}. Nearest atoms (Å): {atoms}."
 
 
@@ -166,7 +192,10 @@ def _profile(pairing: Pairing) -> None:
         with st.container(horizontal=True):
             start = st.selectbox("From site", numbers, width=140)
             end = st.selectbox("To site", numbers, min(1, len(numbers) - 1), width=140)
-        widgets.chart(figures.profile_figure(pairing, pairing.rows[start - 1], pairing.rows[end - 1]), "profile")
+        widgets.chart(
+            figures.profile_figure(pairing, pairing.rows[start - 1], pairing.rows[end - 1]),
+            "profile",
+        )
 
 
 def _convergence(pairing: Pairing) -> None:
@@ -174,13 +203,20 @@ def _convergence(pairing: Pairing) -> None:
     if not runs:
         st.info("Neither map is from GCMC.")
     for n, each, sampling in runs:
-        facts = [f"{pairing.titles[n]}. {sampling.chains} chains, {sampling.moves:,} moves, {sampling.stopped}"]
+        facts = [f"{pairing.titles[n]}. {sampling.chains} chains, {sampling.moves:,} moves"]
         if each.heat_of_adsorption is not None:
             unit = st.session_state.energy_unit
-            facts.append(f"Heat of adsorption {each.heat_of_adsorption * ENERGY_UNITS[unit]:.3g} {unit}")
+            facts.append(
+                f"Heat of adsorption {each.heat_of_adsorption * ENERGY_UNITS[unit]:.3g} {unit}"
+            )
         if sampling.replica_tanimoto is not None:
-            facts.append(f"Tanimoto between unsmoothed replica cells {sampling.replica_tanimoto:.2f} (the paper's criterion is 0.75)")
+            facts.append(
+                f"Tanimoto between unsmoothed replica cells {sampling.replica_tanimoto:.2f} "
+                "(the paper's criterion is 0.75)"
+            )
         st.markdown(plain(". ".join(facts) + "."))
-        for k, (column, plot) in enumerate(zip(st.columns(2), figures.convergence_figures(sampling), strict=True)):
+        for k, (column, plot) in enumerate(
+            zip(st.columns(2), figures.convergence_figures(sampling), strict=True)
+        ):
             with column:
                 widgets.chart(plot, f"convergence_{n}_{k}")

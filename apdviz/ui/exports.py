@@ -32,16 +32,30 @@ def _written(write: Callable, content: Any) -> bytes:
 def export_buttons(pairing: Pairing, plane: Plane) -> None:
     name, look = pairing.framework.name, state.look()
     archive = Archive(list(pairing.maps), state.view_settings())
-    sites = [(f"{row.number}_{row.status}", row.site.copies, row.site.occupancy) for row in pairing.rows]
+    sites = [
+        (f"{row.number}_{row.status}", row.site.copies, row.site.occupancy) for row in pairing.rows
+    ]
     with st.container(horizontal=True):
         download("Save comparison", partial(_written, write_archive, archive), f"{name}.apd")
         report = partial(html_report, pairing, look, plane, st.session_state.slice_log)
         download("HTML report", report, f"{name}.html")
-        download("Sites as CSV", lambda: table_bytes(pairing.table(look.energy_unit)), f"{name}_sites.csv")
-        download("CIF with sites", partial(structure_cif, pairing.framework, sites), f"{name}_sites.cif")
+        download(
+            "Sites as CSV",
+            lambda: table_bytes(pairing.table(look.energy_unit)),
+            f"{name}_sites.csv",
+        )
+        download(
+            "CIF with sites", partial(structure_cif, pairing.framework, sites), f"{name}_sites.cif"
+        )
     for side, distribution in zip(pairing.names, pairing.maps, strict=True):
         with st.container(horizontal=True):
             for kind, label in GRIDS.items():
                 suffix = kind.upper() if kind == "chgcar" else kind
-                download(f"{side} {label}", partial(_written, WRITERS[kind], distribution), f"{name}_{side}.{suffix}")
-    st.caption("For pictures: PNG is under the 3D view, and the camera icon on each chart saves an SVG.")
+                download(
+                    f"{side} {label}",
+                    partial(_written, WRITERS[kind], distribution),
+                    f"{name}_{side}.{suffix}",
+                )
+    st.caption(
+        "For pictures: PNG is under the 3D view, and the camera icon on each chart saves an SVG."
+    )

@@ -39,7 +39,9 @@ def points_job(predicted: Isotherm) -> Job:
 
     def work(job: Job) -> None:
         so_far = job.result or predicted
-        for result in isotherms.simulate_points(so_far, pressures[len(so_far.simulated) :], cancel=job.stop):
+        for result in isotherms.simulate_points(
+            so_far, pressures[len(so_far.simulated) :], cancel=job.stop
+        ):
             job.publish(result, f"GCMC: {len(result.simulated)} of {len(pressures)} points")
         job.complete = not job.stop.is_set()
 
@@ -47,7 +49,7 @@ def points_job(predicted: Isotherm) -> Job:
 
 
 def filling_view(predicted: Isotherm) -> float | None:
-    """The map at a chosen pressure, at one fixed density so that the surfaces grow as sites fill."""
+    """The map at a chosen pressure, at one fixed density, so that surfaces grow as sites fill."""
     if not (pressures := [point.pressure for point in predicted.predicted]):
         return None
     workspace, framework = state.workspace(), predicted.framework
@@ -57,7 +59,11 @@ def filling_view(predicted: Isotherm) -> float | None:
         workspace.prediction(framework, replace(predicted.conditions, pressure=p), "field")
         for p in (pressures[-1], pressure)
     )
-    level = volume_of(full.grid).level_enclosing(FULL_SHARE) * (full.uptake or 0) / full.grid.voxel_volume
+    level = (
+        volume_of(full.grid).level_enclosing(FULL_SHARE)
+        * (full.uptake or 0)
+        / full.grid.voxel_volume
+    )
     title = f"{pressure:.3g} bar, surface at {level:.2g} molecules/Å³"
     pairing = workspace.pairing([shown], [title], state.rules())
     widgets.viewer(framework, pairing, replace(state.look(), fixed_level=level))
@@ -68,7 +74,9 @@ def measured_control() -> Measured | None:
     """Kept for each framework, through page switches."""
     material = state.material()
     with st.sidebar:
-        file = st.file_uploader("Measured isotherm (CSV or AIF)", key=f"measured {st.session_state.material}")
+        file = st.file_uploader(
+            "Measured isotherm (CSV or AIF)", key=f"measured {st.session_state.material}"
+        )
         try:
             if file:
                 material.measured = read_measured(Source.from_bytes(file.name, file.getvalue()))
@@ -80,6 +88,10 @@ def measured_control() -> Measured | None:
 def table(isotherm: Isotherm, unit: str) -> list[dict[str, Any]]:
     others = ("method", "pressure", "heat", "converged")
     return [
-        {key: value for key, value in row.items() if key.startswith(others) or key.endswith(f"({unit})")}
+        {
+            key: value
+            for key, value in row.items()
+            if key.startswith(others) or key.endswith(f"({unit})")
+        }
         for row in isotherm.rows()
     ]

@@ -48,6 +48,8 @@ class Job:
 def simulation_job(start: Callable[[], Simulation], snapshot: Callable[[Simulation], Any]) -> Job:
     def work(job: Job) -> None:
         job.simulation = job.simulation or start()
-        job.simulation.run(progress=lambda run: job.publish(snapshot(run), run.status), cancel=job.stop)
+        job.simulation.run(
+            progress=lambda run: job.publish(snapshot(run), run.status), cancel=job.stop
+        )
 
     return Job(work)

@@ -7,18 +7,21 @@ from apdviz.view.scene import Look
 
 
 def pyvista_scene(pairing: Pairing, look: Look) -> None:
-    if not st.button("Build the scene"):
-        st.caption("The current view as a PyVista plotter, through stpyvista.")
-        return
+    st.caption("The current view as a PyVista plotter, through stpyvista.")
+    if st.button("Build the scene"):
+        with st.spinner("Building the scene"):
+            show_plotter(pairing, look)
+
+
+def show_plotter(pairing: Pairing, look: Look) -> None:
     import stpyvista  # raises outside a running app
 
     from apdviz.view.plotter import build_plotter
 
     # Its own export starts a child process, which fails on macOS and Windows.
     stpyvista._trame_html = lambda plotter: plotter.trame.export_html(None).read()
-    with st.spinner("Building the scene"):
-        plotter = build_plotter(pairing, look)
-        try:
-            stpyvista.stpyvista(plotter, key="pyvista")
-        finally:
-            plotter.close()
+    plotter = build_plotter(pairing, look)
+    try:
+        stpyvista.stpyvista(plotter, key="pyvista")
+    finally:
+        plotter.close()

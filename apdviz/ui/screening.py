@@ -25,10 +25,14 @@ def table_control() -> pd.DataFrame | None:
     """The last table dropped, which is kept through page switches."""
     if file := st.sidebar.file_uploader("Screening table (CSV or Parquet)", key="table_file"):
         table = state.workspace().remember(
-            file.file_id, lambda: read_table(Source.from_bytes(file.name, file.getvalue())), 5 * file.size
+            file.file_id,
+            lambda: read_table(Source.from_bytes(file.name, file.getvalue())),
+            5 * file.size,
         )
         if (missing := NEEDED - set(table)) or table.empty:
-            raise InputError(f"{file.name} is not from `apdviz screen`: it lacks {', '.join(sorted(missing)) or 'rows'}.")
+            raise InputError(
+                f"{file.name} is not a screening table: it lacks {min(missing, default='rows')}."
+            )
         st.session_state.screening_table = table
     return st.session_state.get("screening_table")
 

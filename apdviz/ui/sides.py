@@ -56,7 +56,10 @@ def both_sides(framework: Framework, conditions: Conditions) -> list[Side]:
 def side(method: str, framework: Framework, conditions: Conditions) -> Side:
     if method in MODELS:
         try:
-            return Side(f"{method}: {conditions}", state.workspace().prediction(framework, conditions, MODELS[method]))
+            return Side(
+                f"{method}: {conditions}",
+                state.workspace().prediction(framework, conditions, MODELS[method]),
+            )
         except OutOfRangeError as error:
             return replace(side("GCMC", framework, conditions), refusal=stand_in_message(error))
     if method == "GCMC":
@@ -66,6 +69,8 @@ def side(method: str, framework: Framework, conditions: Conditions) -> Side:
     imported = state.material().imported[method]
     if imported.guest is None:
         guest, unnamed = conditions.guest, imported
-        named = state.workspace().remember((unnamed, guest), lambda: replace(unnamed, assumed_guest=guest))
+        named = state.workspace().remember(
+            (unnamed, guest), lambda: replace(unnamed, assumed_guest=guest)
+        )
         return Side(f"{method}, taken as {guest.name}", named)
     return Side(f"{method}: {imported.conditions or imported.guest.name}", imported)

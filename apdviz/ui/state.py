@@ -46,29 +46,33 @@ VIEW: dict[str, tuple[Any, tuple]] = {
     "prominence": (DEFAULT_RULES.prominence, Span(0.0, 1.0)),
     "match_distance": (DEFAULT_RULES.match_distance, Span(0.2, 3.0)),
 }
-DEFAULTS = {key: default for key, (default, _) in VIEW.items()} | {
-    "material": FIRST_EXAMPLE,
-    "guest": "CH4",
-    "epsilon": 148.0,
-    "sigma": 3.73,
-    "temperature": 298.0,
-    "pressure": 1.0,
-    "tail": True,
-    "block_pockets": False,
-    "first": "DeepAPD-Field",
-    "second": "GCMC",
-    "other_gas": False,
-    "other_guest": "CH4",
-    "other_pressure": 65.0,
-    "uptake_unit": "mmol/g",
-    "excess": False,
-    "log_pressure": False,
-    "mixture_first": "Xe",
-    "mixture_second": "Kr",
-    "mixture_share": 20,
-    "presenting": False,
-    "upload_round": 0,
-} | vars(CleanUp())
+DEFAULTS = (
+    {key: default for key, (default, _) in VIEW.items()}
+    | {
+        "material": FIRST_EXAMPLE,
+        "guest": "CH4",
+        "epsilon": 148.0,
+        "sigma": 3.73,
+        "temperature": 298.0,
+        "pressure": 1.0,
+        "tail": True,
+        "block_pockets": False,
+        "first": "DeepAPD-Field",
+        "second": "GCMC",
+        "other_gas": False,
+        "other_guest": "CH4",
+        "other_pressure": 65.0,
+        "uptake_unit": "mmol/g",
+        "excess": False,
+        "log_pressure": False,
+        "mixture_first": "Xe",
+        "mixture_second": "Kr",
+        "mixture_share": 20,
+        "presenting": False,
+        "upload_round": 0,
+    }
+    | vars(CleanUp())
+)
 
 
 def prepare() -> None:
@@ -84,7 +88,9 @@ def bound(key: str) -> dict[str, Any]:
     The value is passed as well: a widget in a closed menu misses changes to the session state.
     """
     allowed = VIEW[key][1] if key in VIEW else ()
-    limits = {"min_value": allowed.low, "max_value": allowed.high} if isinstance(allowed, Span) else {}
+    limits = (
+        {"min_value": allowed.low, "max_value": allowed.high} if isinstance(allowed, Span) else {}
+    )
     return {"key": key, "value": st.session_state[key], "persist_state": "session"} | limits
 
 
@@ -106,7 +112,7 @@ def menu(label: str, key: str, options: Iterable[str], **more: Any) -> str:
 
 
 def workspace() -> Workspace:
-    return st.session_state.workspace  # type: ignore[no-any-return]
+    return st.session_state.workspace
 
 
 def material() -> Material:
@@ -123,7 +129,9 @@ def framework() -> Framework:
 
 def conditions() -> Conditions:
     state = st.session_state
-    guest = Guest.custom(state.epsilon, state.sigma) if state.guest == CUSTOM else GUESTS[state.guest]
+    guest = (
+        Guest.custom(state.epsilon, state.sigma) if state.guest == CUSTOM else GUESTS[state.guest]
+    )
     return Conditions(guest, state.temperature, state.pressure, state.tail, state.block_pockets)
 
 
@@ -141,14 +149,16 @@ def show_conditions(shown: Conditions) -> None:
 
 
 def rules() -> SiteRules:
-    return SiteRules(**{f.name: st.session_state[f.name] for f in fields(SiteRules) if f.name in VIEW})
+    return SiteRules(
+        **{f.name: st.session_state[f.name] for f in fields(SiteRules) if f.name in VIEW}
+    )
 
 
 def look() -> Look:
     state = st.session_state
     settings = {field.name: state[field.name] for field in fields(Look) if field.name in VIEW}
     repeats = (state.repeat_a, state.repeat_b, state.repeat_c)
-    return Look(**settings | {"level": state.level / 100, "repeats": repeats})
+    return Look(**dict(settings, level=state.level / 100, repeats=repeats))
 
 
 def view_settings() -> dict[str, Any]:
@@ -157,7 +167,8 @@ def view_settings() -> dict[str, Any]:
 
 def restore_settings(saved: dict[str, Any]) -> None:
     for key, (default, allowed) in VIEW.items():
-        if type(value := saved.get(key)) is type(default) and (
+        value = saved.get(key, default)
+        if type(value) is type(default) and (
             allowed.low <= value <= allowed.high if isinstance(allowed, Span) else value in allowed
         ):
             st.session_state[key] = value

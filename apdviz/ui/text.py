@@ -12,7 +12,9 @@ from apdviz.errors import InputError
 def plain(text: str) -> str:
     """For anything that Streamlit renders as Markdown."""
     # Links and emoji are found after escapes are undone, so a word joiner has to break them up.
-    text = re.sub(r"(:(?=\S)|@|www(?=\.))", "\\1\u2060", " ".join(text.split()), flags=re.IGNORECASE)
+    text = re.sub(
+        r"(:(?=\S)|@|www(?=\.))", "\\1\u2060", " ".join(text.split()), flags=re.IGNORECASE
+    )
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
 
 

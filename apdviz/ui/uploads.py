@@ -1,6 +1,5 @@
 """Opening what the user drops: structures, maps and saved comparisons."""
 
-
 import streamlit as st
 
 from apdviz import workflow
@@ -47,12 +46,16 @@ def _open_map(source: Source) -> str:
     """On the structure in view if it fits, and else on its own atoms."""
     name = st.session_state.material
     try:
-        distribution = workflow.read_distribution(source, workspace().materials[name].framework(clean_up()))
+        distribution = workflow.read_distribution(
+            source, workspace().materials[name].framework(clean_up())
+        )
     except InputError as misfit:
         if map_format(source.name) == "vtk":
             raise
         distribution = workflow.read_distribution(source)
-        name = st.session_state.material = workspace().add(source.stem, Material(distribution.framework))
+        name = st.session_state.material = workspace().add(
+            source.stem, Material(distribution.framework)
+        )
         st.session_state.messages.append(("info", f"{misfit} It is shown with its own atoms."))
     _show_conditions(distribution)
     return _attach(name, source.name, distribution)
@@ -74,7 +77,9 @@ def _open_saved(source: Source) -> None:
 def _attach(name: str, label: str, distribution: Distribution) -> str:
     imported = workspace().materials[name].imported
     unique = next(
-        text for n in range(len(imported) + 1) if (text := label + f" ({n + 1})" * bool(n)) not in imported
+        text
+        for n in range(len(imported) + 1)
+        if (text := label + f" ({n + 1})" * bool(n)) not in imported
     )
     imported[unique] = distribution
     return unique

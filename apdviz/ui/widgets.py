@@ -21,7 +21,10 @@ from apdviz.view.scene import Look, describe_scene, pack
 _MOUNT = """
 export default function ({ data, parentElement, setTriggerValue }) {
   window.apdviz ??= new Promise((resolve) =>
-    element("script", document.head, { src: "component/LIBRARY/vtk.js", onload: () => resolve(new Viewer()) }),
+    element("script", document.head, {
+      src: "component/LIBRARY/vtk.js",
+      onload: () => resolve(new Viewer()),
+    }),
   );
   window.apdviz.then((viewer) => {
     if (viewer.root.parentNode !== parentElement) parentElement.append(viewer.root);
@@ -38,7 +41,9 @@ def _component() -> Callable:
     # Declaring a component of the old kind is the one way to have Streamlit serve a folder.
     library = declare_component("vtk", path=vtk_js().parent)
     script = VIEWER_JS + _MOUNT.replace("LIBRARY", library.name)
-    return st.components.v2.component("apdviz_viewer", js=script, css=VIEWER_CSS, isolate_styles=False)
+    return st.components.v2.component(
+        "apdviz_viewer", js=script, css=VIEWER_CSS, isolate_styles=False
+    )
 
 
 @st.fragment
@@ -94,7 +99,11 @@ def notes(texts: Sequence[str]) -> None:
 
 def display_menu() -> None:
     with st.popover("Display"):
-        for label, key in (("Atoms", "atoms"), ("Level by", "level_rule"), ("Energies", "energy_unit")):
+        for label, key in (
+            ("Atoms", "atoms"),
+            ("Level by", "level_rule"),
+            ("Energies", "energy_unit"),
+        ):
             state.buttons(label, key)
         with st.container(horizontal=True):
             for axis in "abc":

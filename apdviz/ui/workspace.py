@@ -38,7 +38,9 @@ class Material:
 
     def framework(self, options: CleanUp) -> Framework:
         if options not in self._cleaned:
-            self._cleaned[options] = workflow.read_structure(self.source, self.block, **vars(options))
+            self._cleaned[options] = workflow.read_structure(
+                self.source, self.block, **vars(options)
+            )
         return self._cleaned[options]
 
 
@@ -47,7 +49,9 @@ class Workspace:
         examples = sorted(EXAMPLES.glob("*.cif"))
         self.materials = {path.stem: Material(Source.from_path(path)) for path in examples}
         self._results: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
-        self._sites: WeakKeyDictionary[Distribution, tuple[SiteRules, list[Site]]] = WeakKeyDictionary()
+        self._sites: WeakKeyDictionary[Distribution, tuple[SiteRules, list[Site]]] = (
+            WeakKeyDictionary()
+        )
         self._pairing: Pairing | None = None
 
     def add(self, name: str, material: Material) -> str:
@@ -68,7 +72,7 @@ class Workspace:
                 if isinstance(dropped := self._results.popitem(last=False)[1][0], Job):
                     dropped.stop.set()
         self._results.move_to_end(key)
-        return self._results[key][0]  # type: ignore[no-any-return]
+        return self._results[key][0]
 
     def prediction(self, framework: Framework, conditions: Conditions, model: str) -> Distribution:
         return self.remember(
@@ -106,7 +110,11 @@ class Workspace:
 
     def pairing(self, maps: list[Distribution], titles: list[str], rules: SiteRules) -> Pairing:
         last = self._pairing
-        if last is None or (last.maps, last.titles, last.rules) != (tuple(maps), tuple(titles), rules):
+        if last is None or (last.maps, last.titles, last.rules) != (
+            tuple(maps),
+            tuple(titles),
+            rules,
+        ):
             for each in maps:
                 if self._sites.get(each, (None,))[0] != rules:
                     self._sites[each] = (rules, find_sites(each, rules))

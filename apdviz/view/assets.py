@@ -5,7 +5,8 @@ from pathlib import Path
 
 _FOLDER = Path(__file__).parent / "viewer"
 VIEWER_JS = "\n".join(
-    (_FOLDER / f"{name}.js").read_text("utf-8") for name in ("actors", "camera", "overlay", "viewer")
+    (_FOLDER / f"{name}.js").read_text("utf-8")
+    for name in ("actors", "camera", "overlay", "viewer")
 )
 VIEWER_CSS = (_FOLDER / "viewer.css").read_text("utf-8")
 

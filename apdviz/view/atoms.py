@@ -43,7 +43,12 @@ def build_model(framework: Framework, repeats: Repeats = (1, 1, 1), whole: bool 
             if other not in index:
                 index[other] = len(nodes)
                 nodes.append(other)
-    pairs = [(n, m) for n, node in enumerate(nodes) for o in neighbours(node) if (m := index.get(o, -1)) > n]
+    pairs = [
+        (n, m)
+        for n, node in enumerate(nodes)
+        for o in neighbours(node)
+        if (m := index.get(o, -1)) > n
+    ]
     table = np.array(nodes, int).reshape(-1, 4)
     cart = (frac[table[:, 0]] + table[:, 1:]) @ framework.cell
     return Model(numbers[table[:, 0]], cart, np.array(pairs, int).reshape(-1, 2))

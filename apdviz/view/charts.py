@@ -17,14 +17,21 @@ MODEL_COLOURS = {"field": palette.FIRST, "gcmc": palette.SECOND, "boltzmann": pa
 
 
 def isotherm_figure(
-    isotherm: Isotherm, unit: str, excess: bool, log: bool, measured: Measured | None, marked: float | None
+    isotherm: Isotherm,
+    unit: str,
+    excess: bool,
+    log: bool,
+    measured: Measured | None,
+    marked: float | None,
 ) -> go.Figure:
     factor, traces = unit_factors(isotherm.framework)[unit], []
     for method, points in isotherm.curves.items():
         simulated = method == "GCMC"
         colour = palette.MARKS["second"].colour if simulated else palette.FIRST
         pressures = [point.pressure for point in points]
-        amounts = np.array([point.excess if excess else point.absolute for point in points]) * factor
+        amounts = (
+            np.array([point.excess if excess else point.absolute for point in points]) * factor
+        )
         style = {"name": method, "line": {"color": colour, "width": 3}, "marker": {"size": 9}}
         if simulated:
             style["error_y"] = {"array": [(point.error or 0) * factor for point in points]}
@@ -34,12 +41,16 @@ def isotherm_figure(
         if not excess and any(point.sealed > 0.005 * point.absolute for point in points):
             reachable = [(point.absolute - point.sealed) * factor for point in points]
             line = {"color": colour, "dash": "dash"}
-            traces.append(scatter(pressures, reachable, "lines", name=f"{method}, reachable", line=line))
+            traces.append(
+                scatter(pressures, reachable, "lines", name=f"{method}, reachable", line=line)
+            )
     if measured:
         mark = palette.MARKS["measured"]
         marker = {"color": mark.colour, "symbol": mark.symbol, "size": 10}
         amounts = measured.in_unit(unit, isotherm.framework)
-        traces.append(scatter(measured.pressures, amounts, name=escape(measured.name), marker=marker))
+        traces.append(
+            scatter(measured.pressures, amounts, name=escape(measured.name), marker=marker)
+        )
     cursor = {"type": "line", "x0": marked, "x1": marked, "y0": 0, "y1": 1, "yref": "paper"}
     return figure(
         traces,

@@ -17,7 +17,13 @@ from apdviz.view.planes import Plane
 ATOM_DEPTH, SITE_DEPTH = 1.2, 0.8  # Å from the plane within which they are drawn
 DECADES = 3  # of a log scale
 COLOURS = (palette.FIRST, palette.SECOND)
-DENSITY_SCALE = [[0, "#FCFCF7"], [0.12, "#EDF8B1"], [0.35, "#7FCDBB"], [0.65, "#2C7FB8"], [1, "#0C2C84"]]
+DENSITY_SCALE = [
+    [0, "#FCFCF7"],
+    [0.12, "#EDF8B1"],
+    [0.35, "#7FCDBB"],
+    [0.65, "#2C7FB8"],
+    [1, "#0C2C84"],
+]
 DIFFERENCE_SCALE = [[0, "#0072B2"], [0.44, "#FCFCF7"], [0.56, "#FCFCF7"], [1, "#D55E00"]]
 
 
@@ -31,7 +37,7 @@ def figure(traces: list[dict[str, Any]], x: str = "", y: str = "", **layout: Any
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
     }
     for axis in ("xaxis", "yaxis"):
-        layout[axis] = defaults[axis] | layout.get(axis, {})  # type: ignore[operator]
+        layout[axis] = defaults[axis] | layout.get(axis, {})
     return go.Figure({"data": traces, "layout": defaults | layout}, _validate=False)
 
 
@@ -68,7 +74,9 @@ def slice_figure(pairing: Pairing, plane: Plane, log: bool, selected: int | None
         contour = {
             "type": "contour",
             "name": escape(title),
-            **{"x": x, "y": y, "z": z.astype(np.float32)},
+            "x": x,
+            "y": y,
+            "z": z.astype(np.float32),
             "coloraxis": "coloraxis" if side is not None else "coloraxis2",
             "contours": {"start": start + size, "end": end - size / 2, "size": size},
             "line": {"width": 0.4, "color": "rgba(0,0,0,0.35)", "smoothing": 0},
@@ -129,8 +137,13 @@ def _plane_background(pairing: Pairing, plane: Plane) -> list[dict[str, Any]]:
     }
     outline = {"color": "#555", "width": 1, "dash": "dash"}
     return [
-        scatter(*corners[:, :2].T, "lines", line=outline, hoverinfo="skip"),
-        scatter(*flat[:, :2].round(2).T, marker=marker, text=[symbols[n] for n in atoms], hoverinfo="text"),
+        scatter(corners[:, 0], corners[:, 1], "lines", line=outline, hoverinfo="skip"),
+        scatter(
+            *flat[:, :2].round(2).T,
+            marker=marker,
+            text=[symbols[n] for n in atoms],
+            hoverinfo="text",
+        ),
     ]
 
 
@@ -149,14 +162,14 @@ def _plane_sites(
         "size": [12 if row.number == selected else 9 for row in rows],
         "line": {"color": "white", "width": 1.2},
     }
-    style = {
+    style: dict[str, Any] = {
         "name": "sites",
         "text": [str(row.number) for row in rows],
         "textposition": "top right",
         "textfont": {"color": "#222"},
         "hovertemplate": "site %{text}<extra></extra>",
     }
-    return [scatter(*flat[:, :2].round(2).T, "markers+text", marker=marker, **style)]
+    return [scatter(flat[:, 0], flat[:, 1], "markers+text", marker=marker, **style)]
 
 
 def profile_figure(pairing: Pairing, start: Row, end: Row) -> go.Figure:
@@ -173,7 +186,10 @@ def profile_figure(pairing: Pairing, start: Row, end: Row) -> go.Figure:
         | {"line": {"color": colour, "width": 3}}
         for each, name, colour in zip(pairing.maps, pairing.names, COLOURS, strict=False)
     ]
-    ticks = {"tickvals": [0, length], "ticktext": [f"site {start.number}", f"site {end.number}, {length:.1f} Å"]}
+    ticks = {
+        "tickvals": [0, length],
+        "ticktext": [f"site {start.number}", f"site {end.number}, {length:.1f} Å"],
+    }
     return figure(traces, "Distance along the line (Å)", "Probability per Å³", xaxis=ticks)
 
 
@@ -181,7 +197,10 @@ def parity_figure(pairing: Pairing, energy_unit: str | None) -> go.Figure | None
     """Of the matched sites' energies in that unit, or else of their occupancies."""
     rows = [row for row in pairing.rows if row.status == "matched"]
     values = np.array(
-        [[site and (site.energy if energy_unit else site.occupancy) for site in row.sites] for row in rows],
+        [
+            [site and (site.energy if energy_unit else site.occupancy) for site in row.sites]
+            for row in rows
+        ],
         float,
     )
     if not rows or np.isnan(values).any():
@@ -202,7 +221,11 @@ def convergence_figures(sampling: Sampling) -> tuple[go.Figure, go.Figure]:
     line = {"color": palette.SECOND, "width": 3}
     bars = {"array": list(error)}
     return (
-        figure([scatter(seconds, similarity, "lines+markers", line=line)], "Time (s)", "Expected Tanimoto"),
+        figure(
+            [scatter(seconds, similarity, "lines+markers", line=line)],
+            "Time (s)",
+            "Expected Tanimoto",
+        ),
         figure(
             [scatter(seconds, uptake, "lines+markers", line=line, error_y=bars)],
             "Time (s)",

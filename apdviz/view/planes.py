@@ -11,7 +11,9 @@ from apdviz.errors import InputError
 from apdviz.grid.periodic import Grid
 
 CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
-EDGES = np.array([(a, b) for a, b in itertools.combinations(range(8), 2) if (a ^ b).bit_count() == 1])
+EDGES = np.array(
+    [(a, b) for a, b in itertools.combinations(range(8), 2) if (a ^ b).bit_count() == 1]
+)
 MARGIN = 1.5  # Å shown beyond the cell, so that a site on a face is seen whole
 MOST_POINTS = 130  # along a side
 
@@ -55,7 +57,10 @@ class Plane:
     def window(self) -> np.ndarray:
         """((x low, y low), (x high, y high)) in Å."""
         flat = self.project(self.outline)[:, :2]
-        centre, half = (flat.max(0) + flat.min(0)) / 2, np.maximum(np.ptp(flat, axis=0) / 2, 3) + MARGIN
+        centre, half = (
+            (flat.max(0) + flat.min(0)) / 2,
+            np.maximum(np.ptp(flat, axis=0) / 2, 3) + MARGIN,
+        )
         return np.array([centre - half, centre + half])
 
     def sample(self, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -72,4 +77,4 @@ class Plane:
         flat = self.project(copies.frac)
         seen = ((flat[:, :2] >= self.window[0]) & (flat[:, :2] <= self.window[1])).all(axis=1)
         seen &= abs(flat[:, 2]) <= depth
-        return copies.index[seen], flat[seen]
+        return copies.original[seen], flat[seen]

@@ -27,7 +27,9 @@ def build_plotter(pairing: Pairing, look: Look) -> pyvista.Plotter:
         for marker in markers(pairing, panel.side, look):
             mark = palette.MARKS[marker["kind"]]
             shape = _SHAPES.get(mark.symbol, pyvista.Octahedron)().scale(0.4)
-            glyphs = pyvista.PolyData(np.array(marker["at"])).glyph(geom=shape, scale=False, orient=False)
+            glyphs = pyvista.PolyData(np.array(marker["at"])).glyph(
+                geom=shape, scale=False, orient=False
+            )
             plotter.add_mesh(glyphs, color=mark.colour)
     plotter.link_views()
     plotter.view_isometric()

@@ -18,7 +18,9 @@ class Readout(NamedTuple):
 
 
 def _both(values: list[float | None], style: str) -> str:
-    return " | ".join("–" if value is None else format(value, style).replace("-", "−") for value in values)
+    return " | ".join(
+        "–" if value is None else format(value, style).replace("-", "−") for value in values
+    )
 
 
 def readouts(pairing: Pairing, energy_unit: str) -> list[Readout]:
@@ -48,19 +50,24 @@ def _sites(pairing: Pairing) -> Readout:
         return Readout("Sites", str(len(pairing.rows)), "symmetry classes", explanation)
     first, second = pairing.names
     detail = f"{len(found.only_first)} {first} only, {len(found.only_second)} {second} only"
-    return Readout("Sites matched", f"{len(found.matched)} of {len(pairing.rows)}", detail, explanation)
+    return Readout(
+        "Sites matched", f"{len(found.matched)} of {len(pairing.rows)}", detail, explanation
+    )
 
 
 def _uptake(pairing: Pairing) -> Readout:
     def amounts(name: str) -> list[float | None]:
         values = (getattr(each, name) for each in pairing.maps)
-        return [None if value is None else gravimetric(value, pairing.framework) for value in values]
+        return [
+            None if value is None else gravimetric(value, pairing.framework) for value in values
+        ]
 
     detail = " | ".join(pairing.names)
     if errors := [error for error in amounts("uptake_error") if error is not None]:
         detail += f" ± {max(errors):.1g}"
     if any((each.sealed_share or 0) > 0.0005 for each in pairing.maps):
-        detail = f"reachable {_both(amounts('reachable_uptake'), '.3g')}, sealed {_both(amounts('sealed_uptake'), '.2g')}"
+        detail = f"reachable {_both(amounts('reachable_uptake'), '.3g')}, "
+        detail += f"sealed {_both(amounts('sealed_uptake'), '.2g')}"
     elif any(each.sealed_share is not None and each.uptake for each in pairing.maps):
         detail += ", all reachable"
     per_cell = _both([each.uptake for each in pairing.maps], ".4g")
@@ -73,7 +80,9 @@ def _entropy(pairing: Pairing, order: str) -> Readout:
     values = list(found.entropies) if found else [relative_entropy(pairing.maps[0].grid.values)]
     spacing = max(each.grid.spacing.max() for each in pairing.maps)
     explanation = "How spread out the gas is: 0 in one voxel, 1 even over the cell."
-    return Readout("Relative entropy", _both([*values], ".3f"), f"{order}, {spacing:.2f} Å grid", explanation)
+    return Readout(
+        "Relative entropy", _both([*values], ".3f"), f"{order}, {spacing:.2f} Å grid", explanation
+    )
 
 
 def _top_site(pairing: Pairing, order: str, unit: str) -> Readout:
@@ -87,7 +96,9 @@ def selectivity_readout(mixture: Mixture) -> Readout:
     names = "/".join(each.guest.name for each in mixture.maps[:2] if each.guest)
     explanation = "The ratio of the two in the pores, over their ratio in the gas."
     error = f"± {mixture.selectivity_error:.2g}"
-    return Readout(f"{names} selectivity", f"{mixture.selectivity:#.3g}".rstrip("."), error, explanation)
+    return Readout(
+        f"{names} selectivity", f"{mixture.selectivity:#.3g}".rstrip("."), error, explanation
+    )
 
 
 def isotherm_readouts(isotherm: Isotherm, energy_unit: str) -> list[Readout]:
@@ -129,11 +140,30 @@ def structure_readouts(record: dict[str, Any]) -> list[Readout]:
         Readout(
             "Cell (Å)",
             "{:.2f}, {:.2f}, {:.2f}".format(*record["lengths_A"]),
-            "{:.1f}°, {:.1f}°, {:.1f}°; {:,.0f} Å³".format(*record["angles_deg"], record["volume_A3"]),
+            "{:.1f}°, {:.1f}°, {:.1f}°; {:,.0f} Å³".format(
+                *record["angles_deg"], record["volume_A3"]
+            ),
             "As the file gives it.",
         ),
-        Readout("Density (g/cm³)", f"{record['density_g_cm3']:.3f}", "after clean-up", "Of the crystal."),
-        Readout("Void fraction", f"{record['void_fraction']:.2f}", "geometric", "Outside all van der Waals spheres."),
-        Readout("Largest cavity (Å)", f"{record['largest_cavity_A']:.1f}", "diameter", "The largest sphere that fits."),
-        Readout("Limiting pore (Å)", f"{record['limiting_diameter_A']:.1f}", grid, "The largest sphere that gets through."),
+        Readout(
+            "Density (g/cm³)", f"{record['density_g_cm3']:.3f}", "after clean-up", "Of the crystal."
+        ),
+        Readout(
+            "Void fraction",
+            f"{record['void_fraction']:.2f}",
+            "geometric",
+            "Outside all van der Waals spheres.",
+        ),
+        Readout(
+            "Largest cavity (Å)",
+            f"{record['largest_cavity_A']:.1f}",
+            "diameter",
+            "The largest sphere that fits.",
+        ),
+        Readout(
+            "Limiting pore (Å)",
+            f"{record['limiting_diameter_A']:.1f}",
+            grid,
+            "The largest sphere that gets through.",
+        ),
     ]

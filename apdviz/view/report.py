@@ -13,9 +13,11 @@ from apdviz.view.readouts import readouts
 from apdviz.view.scene import Look, describe_scene, pack
 
 _STYLE = """
-body { font-family: system-ui, sans-serif; color: #1f2430; max-width: 1400px; margin: 1em auto; padding: 0 1em; }
-.readouts { display: flex; flex-wrap: wrap; gap: 0.5em 2.5em; } .readouts b { display: block; font-size: 1.6em; }
-table { border-collapse: collapse; } td, th { padding: 0.2em 0.8em; text-align: right; border: 0; border-bottom: 1px solid #ddd; }
+body { font-family: system-ui, sans-serif; max-width: 1400px; margin: 1em auto; padding: 0 1em; }
+.readouts { display: flex; flex-wrap: wrap; gap: 0.5em 2.5em; }
+.readouts b { display: block; font-size: 1.6em; }
+table { border-collapse: collapse; }
+td, th { padding: 0.2em 0.8em; text-align: right; border-bottom: 1px solid #ddd; }
 """
 
 
@@ -24,14 +26,17 @@ def html_report(pairing: Pairing, look: Look, plane: Plane, log: bool) -> str:
     scene = describe_scene(framework, pairing, look, plane)
     level = scene["level"]["text"].format(scene["level"]["percent"])
     cards = "".join(
-        f'<div title="{escape(r.explanation)}">{escape(r.label)}<b>{escape(r.value)}</b>{escape(r.detail)}</div>'
+        f'<div title="{escape(r.explanation)}">{escape(r.label)}'
+        f"<b>{escape(r.value)}</b>{escape(r.detail)}</div>"
         for r in readouts(pairing, look.energy_unit)
     )
     slices = slice_figure(pairing, plane, log, None).to_html(
         full_html=False, include_plotlyjs=True, config={"displaylogo": False}
     )
     table = pd.DataFrame(pairing.table(look.energy_unit)).astype(object)
-    sites = table.where(table.notna(), "–").to_html(index=False, border=0, float_format="{:.3f}".format)
+    sites = table.where(table.notna(), "–").to_html(
+        index=False, border=0, float_format="{:.3f}".format
+    )
     notes = dict.fromkeys(note for each in pairing.maps for note in each.notes)
     library = base64.b64encode(vtk_js().read_bytes()).decode()
     return f"""<!doctype html>

@@ -85,7 +85,7 @@ def build_panels(pairing: Pairing, look: Look) -> list[Panel]:
         ]
         voxels = pairing.difference.values.size / pairing.maps[0].grid.values.size
         share = level * voxels / volume_of(pairing.maps[0].grid).peak
-        title = "{} − {}, at ±{:.1%} of the peak density".format(*pairing.names, share)
+        title = f"{' − '.join(pairing.names)}, at ±{share:.1%} of the peak density"
         return [Panel(title, surfaces, None)]
     surfaces = [_surface(each, colours[n], look) for n, each in enumerate(pairing.maps)]
     if look.layout == "Overlaid" and len(surfaces) == 2:
@@ -103,7 +103,10 @@ def atom_geometry(framework: Framework, look: Look) -> dict[str, np.ndarray]:
     radii = (0.1 + 0.22 * COVALENT_RADII, 0.05 + 0 * VDW_RADII, VDW_RADII, VDW_RADII)[style]
     shown = np.s_[:] if look.atoms != "Hidden" else np.s_[:0]
     ends, others = np.vstack([model.bonds, model.bonds[:, ::-1]])[: None if style < 2 else 0].T
-    colours, halves = palette.atom_colours(model.numbers), (model.cart[others] - model.cart[ends]) / 2
+    colours, halves = (
+        palette.atom_colours(model.numbers),
+        (model.cart[others] - model.cart[ends]) / 2,
+    )
     half_lengths = np.linalg.norm(halves, axis=1)
     return {
         "centres": model.cart[shown],
@@ -140,12 +143,16 @@ def markers(pairing: Pairing, side: int | None, look: Look) -> list[dict[str, An
         for row in pairing.rows
     ]
     if framework.measured:
-        entries.append({"kind": "measured", "at": spread(np.array([a.frac for a in framework.measured]))})
+        entries.append(
+            {"kind": "measured", "at": spread(np.array([a.frac for a in framework.measured]))}
+        )
     return entries if look.markers else []
 
 
 def _energy_colours(panels: list[Panel], look: Look) -> tuple[dict | None, float, float]:
-    energies = [s.energies for p in panels for s in p.surfaces if s.energies is not None and len(s.energies)]
+    energies = [
+        s.energies for p in panels for s in p.surfaces if s.energies is not None and len(s.energies)
+    ]
     if not energies:
         return None, 0, 1
     low, high = np.percentile(np.concatenate(energies), (1, 99))
@@ -187,7 +194,9 @@ def describe_scene(
     colour_bar, low, high = _energy_colours(panels, look)
 
     def surface_record(surface: Surface) -> dict[str, Any]:
-        shares = None if surface.energies is None else (surface.energies - low) / max(high - low, 1e-6)
+        shares = (
+            None if surface.energies is None else (surface.energies - low) / max(high - low, 1e-6)
+        )
         return surface.mesh._asdict() | {
             "colour": surface.colour,
             "opacity": surface.opacity,

@@ -57,13 +57,17 @@ class Volume:
         return float(np.interp(probability, *self._enclosed))
 
     def surface(self, level: float) -> Mesh:
-        contour = self._image.contour([level], method="flying_edges", compute_normals=True, compute_scalars=False)
+        contour = self._image.contour(
+            [level], method="flying_edges", compute_normals=True, compute_scalars=False
+        )
         if not contour.n_cells:
             empty = np.empty((0, 3), np.float32)
             return Mesh(empty, empty, empty.astype(np.uint32))
         steps = (self.grid.cell / np.array(self.grid.shape)[:, None])[::-1]
         normals = np.asarray(contour.point_data["Normals"]) @ np.linalg.inv(steps).T
-        normals *= np.sign(level) / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-12)
+        normals *= np.sign(level) / np.maximum(
+            np.linalg.norm(normals, axis=1, keepdims=True), 1e-12
+        )
         # Front faces look outward, whatever the handedness of the axes.
         winding = int(np.sign(np.linalg.det(steps) * level)) or 1
         return Mesh(

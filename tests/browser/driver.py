@@ -52,7 +52,9 @@ class Tab:
         route.abort()
 
     def problems(self):
-        return self.outside + self.errors + self.page.get_by_test_id("stException").all_inner_texts()
+        return (
+            self.outside + self.errors + self.page.get_by_test_id("stException").all_inner_texts()
+        )
 
     def viewer(self, expression):
         return self.page.evaluate(f"((v) => {expression})({VIEWER})")
@@ -62,10 +64,16 @@ class Tab:
         self.page.wait_for_function(f"((v) => v?.scene && ((s) => {condition})(v.scene))({VIEWER})")
 
     def settle(self):
-        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        expect(self.page.get_by_test_id("stApp")).to_have_attribute(
+            "data-test-script-state", "notRunning"
+        )
 
     def drop(self, file, name=None, zone=0):
-        payload = {"name": name or file.name, "mimeType": "application/octet-stream", "buffer": file.read_bytes()}
+        payload = {
+            "name": name or file.name,
+            "mimeType": "application/octet-stream",
+            "buffer": file.read_bytes(),
+        }
         self.settle()
         self.page.locator("input[type=file]").nth(zone).set_input_files(payload)
 
@@ -93,7 +101,11 @@ class Tab:
         field.press("Enter")
 
     def readout(self, label):
-        return self.page.locator(".apd-readouts > div").filter(has=self.page.get_by_text(label, exact=True)).locator("b")
+        return (
+            self.page.locator(".apd-readouts > div")
+            .filter(has=self.page.get_by_text(label, exact=True))
+            .locator("b")
+        )
 
     def download(self, button, folder):
         with self.page.expect_download() as event:

@@ -22,7 +22,9 @@ def surface_pixels(picture):
     """How many are amber, and how many sky blue."""
     red, green, blue = np.moveaxis(picture, -1, 0)
     amber = (blue < 0.35 * red) & (abs(green - 0.69 * red) < 12) & (red > 90)
-    return amber.sum(), ((abs(red - 0.37 * blue) < 14) & (abs(green - 0.77 * blue) < 12) & (blue > 90)).sum()
+    return amber.sum(), (
+        (abs(red - 0.37 * blue) < 14) & (abs(green - 0.77 * blue) < 12) & (blue > 90)
+    ).sum()
 
 
 def drag(tab, across):
@@ -45,7 +47,10 @@ def test_dropping_a_cif_gives_both_surfaces_both_slices_markers_and_a_tanimoto(t
     slices = tab.page.locator(".st-key-slices")
     expect(slices.locator(".contourlayer .contour")).to_have_count(3)
     for panel in range(2):
-        assert slices.locator(".contourlayer .contour").nth(panel).locator(".contourfill path").count() > 5
+        assert (
+            slices.locator(".contourlayer .contour").nth(panel).locator(".contourfill path").count()
+            > 5
+        )
     assert slices.locator(".textpoint").count() >= 3
     toolbar = tab.page.locator(".apd-toolbar").bounding_box()
     assert toolbar["y"] + toolbar["height"] <= 768
@@ -53,12 +58,19 @@ def test_dropping_a_cif_gives_both_surfaces_both_slices_markers_and_a_tanimoto(t
 
 def test_the_views_share_a_camera_that_survives_every_control(tab):
     tab.show(MOF74)
-    assert tab.viewer("v.panels[0].renderer.getActiveCamera() === v.panels[1].renderer.getActiveCamera()")
+    assert tab.viewer(
+        "v.panels[0].renderer.getActiveCamera() === v.panels[1].renderer.getActiveCamera()"
+    )
     before = tab.picture()
     drag(tab, across=0.75)
-    for old, new in zip(*(np.array_split(x, 2, axis=1) for x in (before, tab.picture())), strict=True):
+    for old, new in zip(
+        *(np.array_split(x, 2, axis=1) for x in (before, tab.picture())), strict=True
+    ):
         assert (abs(old - new).sum(axis=2) > 60).mean() > 0.02
-    camera, triangles = tab.viewer(CAMERA), tab.viewer("v.scene.panels[0].surfaces[0].triangles.length")
+    camera, triangles = (
+        tab.viewer(CAMERA),
+        tab.viewer("v.scene.panels[0].surfaces[0].triangles.length"),
+    )
     tab.page.locator(".apd-level input").fill("85")
     tab.until(f"s.level.percent === 85 && s.panels[0].surfaces[0].triangles.length > {triangles}")
     tab.click("Overlaid")
@@ -79,7 +91,9 @@ def test_the_views_share_a_camera_that_survives_every_control(tab):
     tab.go("Structure")
     tab.until("!s.panels[0].surfaces.length")
     tab.go("Compare")
-    tab.until("s.panels[0].title.endsWith('5 bar') && s.level.percent === 85 && s.shifts.length === 2")
+    tab.until(
+        "s.panels[0].title.endsWith('5 bar') && s.level.percent === 85 && s.shifts.length === 2"
+    )
     assert tab.viewer(CAMERA) == camera
     tab.page.get_by_title("View along c").click()
     c = np.array(tab.viewer("v.scene.cell[2]"))
@@ -93,7 +107,9 @@ def test_picking_a_marker_or_a_row_selects_the_site_everywhere(tab):
     tab.page.locator(".apd-overlay").click(position={"x": spot["x"], "y": spot["y"]})
     tab.until("s.selected === 2")
     expect(tab.page.get_by_text("through site 2")).to_be_visible()
-    expect(tab.page.get_by_text(re.compile(r"Site 2\. ML: .*GCMC: .*apart\. Nearest atoms"))).to_be_attached()
+    expect(
+        tab.page.get_by_text(re.compile(r"Site 2\. ML: .*GCMC: .*apart\. Nearest atoms"))
+    ).to_be_attached()
     assert tab.viewer("v.scene.plane") != plane
     tab.settle()
     tab.page.get_by_test_id("stDataFrame").first.click(position={"x": 120, "y": 48})
@@ -116,7 +132,10 @@ def test_every_export_reads_back(tab, open_tab, tmp_path):
     marked = np.array(re.findall(r"X_1_\S+ X (\S+) (\S+) (\S+)", cif.read_text()), float)
     assert gaps(framework.cell, sites[0].copies, marked).max() < 0.01
     picture = Image.open(tab.download("PNG", tmp_path))
-    assert picture.width == 3840 and min(surface_pixels(np.asarray(picture.convert("RGB"), int))) > 10_000
+    assert (
+        picture.width == 3840
+        and min(surface_pixels(np.asarray(picture.convert("RGB"), int))) > 10_000
+    )
     tab.page.locator(".st-key-slices").hover()
     drawing = ET.parse(tab.download("Download plot", tmp_path))
     assert len(drawing.findall(".//*[@class='contour']")) == 3
@@ -148,7 +167,9 @@ def test_a_saved_comparison_reopens_as_it_was(tab, open_tab, server, tmp_path):
             if url == server:
                 other.until("true")
                 other.drop(saved)
-            other.until("s.subject.startsWith('ABAVIJ') && s.level.percent === 80 && s.panels.length === 1")
+            other.until(
+                "s.subject.startsWith('ABAVIJ') && s.level.percent === 80 && s.panels.length === 1"
+            )
             expect(other.page.locator(".apd-readouts")).to_have_text(readouts, use_inner_text=True)
 
 
@@ -171,7 +192,7 @@ def test_out_of_range_gcmc_stands_in_and_can_be_cancelled_and_continued(tab):
     tab.converged("HKUST-1")
     tab.type("Temperature (K)", 87)
     expect(tab.page.get_by_role("alert")).to_contain_text("163 to 592 K, not 87 K. GCMC is shown")
-    tab.until("s.panels.length === 1 && s.panels[0].title.startsWith('GCMC') && s.panels[0].surfaces.length")
+    tab.until("s.panels.length === 1 && s.panels[0].title.match(/^GCMC.*87 K.*bar$/)")
     tab.go("Accuracy")
     tab.page.get_by_text("held-out").wait_for()
     tab.go("Compare")
@@ -179,7 +200,9 @@ def test_out_of_range_gcmc_stands_in_and_can_be_cancelled_and_continued(tab):
 
     def moves_when_cancelled():
         tab.page.get_by_role("button", name="Cancel").click()
-        return float(re.search(r"([\d.]+) million", tab.page.get_by_text("GCMC cancelled").inner_text())[1])
+        return float(
+            re.search(r"([\d.]+) million", tab.page.get_by_text("GCMC cancelled").inner_text())[1]
+        )
 
     before = moves_when_cancelled()
     tab.page.get_by_role("button", name="Continue").click()
@@ -189,7 +212,11 @@ def test_out_of_range_gcmc_stands_in_and_can_be_cancelled_and_continued(tab):
 
 def test_bad_input_gets_one_message_and_loses_nothing(tab, tmp_path):
     tab.show(MOF74)
-    for text, cause in (("", "is empty"), ("hello", "not a CIF"), (MOF74.read_text()[:1500], "cut off")):
+    for text, cause in (
+        ("", "is empty"),
+        ("hello", "not a CIF"),
+        (MOF74.read_text()[:1500], "cut off"),
+    ):
         (tmp_path / "bad.cif").write_text(text)
         tab.drop(tmp_path / "bad.cif")
         expect(tab.page.get_by_role("alert")).to_contain_text(cause)
@@ -213,7 +240,9 @@ def test_a_dropped_cube_is_compared_on_the_framework_or_opens_alone(tab):
 def test_names_with_markup_stay_text(tab, open_tab, tmp_path):
     name = "<img src=x onerror=alert(1)>**b** [l](www.a.b) :red[r] $x$"
     tab.until("true")
-    two = (CIFS / "blocks_two_structures.cif").read_text().replace("compound_1", "<b>**one**:smile:")
+    two = (
+        (CIFS / "blocks_two_structures.cif").read_text().replace("compound_1", "<b>**one**:smile:")
+    )
     (tmp_path / "two.cif").write_text(two)
     tab.drop(tmp_path / "two.cif", f"{name}.cif")
 
@@ -237,7 +266,10 @@ def test_the_pyvista_scene_works_offline(tab):
     tab.page.get_by_role("button", name="Build the scene").click()
     canvas = tab.page.frame_locator("#stpyvistaframe").locator("canvas")
     for _ in range(60):
-        if (np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), int).std(axis=2) > 30).sum() > 2000:
+        if (
+            np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), int).std(axis=2)
+            > 30
+        ).sum() > 2000:
             return
         tab.page.wait_for_timeout(500)
     pytest.fail("the scene stayed blank")

@@ -37,9 +37,14 @@ def test_the_isotherm_page(tab, tmp_path):
     tab.settle()
     triangles = tab.viewer("v.scene.panels[0].surfaces[0].triangles.length")
     tab.page.get_by_role("slider", name="Pressure (bar)").press("End")
-    tab.until(f"s.panels[0].title.startsWith('100 bar') && s.panels[0].surfaces[0].triangles.length > {triangles}")
+    tab.until(
+        f"s.panels[0].title.startsWith('100 bar') "
+        f"&& s.panels[0].surfaces[0].triangles.length > {triangles}"
+    )
     for button in ("CSV", "AIF"):
-        assert read_measured(Source.from_path(tab.download(button, tmp_path))).amounts.max() == pytest.approx(12, abs=1)
+        assert read_measured(
+            Source.from_path(tab.download(button, tmp_path))
+        ).amounts.max() == pytest.approx(12, abs=1)
     (tmp_path / "lab.csv").write_text("Run 4\np (kPa);n (mmol/g)\n100;1,1\n\n2000;8,5\n")
     tab.drop(tmp_path / "lab.csv", zone=1)
     expect(tab.page.locator(".legendtext")).to_have_text(["DeepAPD-Field", "GCMC", "lab"])

@@ -35,7 +35,9 @@ def crowded_atoms(listing: Listing) -> np.ndarray:
     """Atoms that overlap or have too many neighbours: two alternatives at once."""
     bonds = find_bonds(listing.cell, listing.numbers, listing.frac)
     crowded = (listing.numbers == C) & (_covalent_neighbours(listing, bonds) > 4)
-    shared = select(bonds, (listing.numbers[bonds.first] == H) & (listing.numbers[bonds.second] == C))
+    shared = select(
+        bonds, (listing.numbers[bonds.first] == H) & (listing.numbers[bonds.second] == C)
+    )
     shared = select(shared, shared.distance < SHARED_HYDROGEN)
     crowded[shared.second[np.bincount(shared.first)[shared.first] > 1]] = True
     crowded[overlaps(listing).first] = True
@@ -96,7 +98,9 @@ def shortfall(listing: Listing) -> dict[str, float]:
     anchor = max(shared, key=NUMBERS.__getitem__)
     scale = content[anchor] / declared[anchor]
     gaps = {s: scale * declared.get(s, 0) - content.get(s, 0) for s in {**declared, **content}}
-    return {s: round(gap, 1) for s, gap in gaps.items() if abs(gap) > 0.03 * content.get(s, 0) + 0.3}
+    return {
+        s: round(gap, 1) for s, gap in gaps.items() if abs(gap) > 0.03 * content.get(s, 0) + 0.3
+    }
 
 
 def check_formula(listing: Listing) -> Listing:

@@ -161,7 +161,7 @@ def _grow(
         misfit = max(misfits, default=0)
         return numbers[atom] == H, not held, -round(occupancy[atom], 2), not started, misfit
 
-    queue = [(rank(atom), atom) for atom in np.flatnonzero(uncertain)]
+    queue = [(rank(atom), atom) for atom in np.flatnonzero(uncertain).tolist()]
     heapq.heapify(queue)
     while queue:
         queued, atom = heapq.heappop(queue)
@@ -169,9 +169,8 @@ def _grow(
             continue
         _, adrift, *_, misfit = queued
         # An atom that hung on a rejected one goes with it.
-        if misfit == np.inf or (adrift and rows[atom] and not IS_METAL[numbers[atom]] and (
-            any(keep[rival] for row in rows[atom] for rival in rivals[bonds.second[row]])
-        )):
+        orphan = adrift and any(keep[r] for n in bonds.second[rows[atom]] for r in rivals[n])
+        if misfit == np.inf or (orphan and not IS_METAL[numbers[atom]]):
             continue
         keep[atom] = True
         for other in around(atom):

@@ -11,7 +11,7 @@ from apdviz.crystal.listing import Listing, new_atoms
 
 BOND = 1.09  # Å
 ROOM = 1.5  # Å that a new hydrogen needs from every atom but its carbon
-# Bond length over the sum of covalent radii: below the first it is not single; above the second, it is.
+# Bond lengths over the sum of covalent radii, that mark a multiple and a single bond.
 DOUBLE, SINGLE = 0.985, 0.99
 
 
@@ -66,7 +66,11 @@ def _stretch(around: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def _trigonal(around: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
     """The hydrogen of an aromatic, vinyl or formyl carbon."""
-    if len(around) != 2 or sorted(others) == [C, O] and _stretch(around, others)[others == O] < 0.94:
+    if (
+        len(around) != 2
+        or sorted(others) == [C, O]
+        and _stretch(around, others)[others == O] < 0.94
+    ):
         return []  # the last is half a carboxylate as often as an aldehyde
     units = _unit(around)
     bent = np.cos(np.radians(140)) < units[0] @ units[1] < np.cos(np.radians(98))

@@ -105,13 +105,16 @@ def _kind(listing: Listing, bonds: Pairs, atoms: np.ndarray) -> str:
         return "marker" if alone and numbers[0] > NUMBERS["Ba"] else "ion"
     skeleton = _formula(numbers[numbers != H])
     declared = {
-        formula_text({s: n for s, n in ion.items() if s != "H"}, "") for ion in listing.declared_ions
+        formula_text({s: n for s, n in ion.items() if s != "H"}, "")
+        for ion in listing.declared_ions
     }
     if skeleton in INORGANIC_IONS or (skeleton in declared and skeleton != "O"):
         return "ion"
     if (listing.atoms["occupancy"][atoms] < FULL).any() and len(atoms) > 40:
         return "solvent"  # a smear of overlapping guests, whose bonds mean nothing
-    return "ion" if _is_organic_ion(listing, select(bonds, np.isin(bonds.first, atoms))) else "solvent"
+    return (
+        "ion" if _is_organic_ion(listing, select(bonds, np.isin(bonds.first, atoms))) else "solvent"
+    )
 
 
 def _is_organic_ion(listing: Listing, bonds: Pairs) -> bool:
@@ -155,8 +158,8 @@ def handle_bound(listing: Listing, remove: bool) -> Listing:
         if link_counts[parts.part[donor]] > 1 or numbers[donor] not in (N, O):
             continue
         skeleton = _formula(numbers[atoms][numbers[atoms] != H])
-        oxo_or_hydroxide = skeleton == "O" and len(atoms) < 3 and (
-            len(atoms) == 2 or length < OXO_BOND
+        oxo_or_hydroxide = (
+            skeleton == "O" and len(atoms) < 3 and (len(atoms) == 2 or length < OXO_BOND)
         )
         if skeleton in SOLVENTS and not oxo_or_hydroxide:
             bound.append(atoms)

@@ -29,7 +29,11 @@ def element_of(
     if is_type and letters in NUMBERS:
         return NUMBERS[letters]
     readings = [symbol for symbol in dict.fromkeys((double, single)) if symbol in NUMBERS]
-    if letters.upper() in ("W", "WAT", "WATER") and "W" not in declared and (letters != "W" or declared):
+    if (
+        letters.upper() in ("W", "WAT", "WATER")
+        and "W" not in declared
+        and (letters != "W" or declared)
+    ):
         return NUMBERS["O"]
     if not readings:
         raise InputError(f"Cannot tell the element of atom {label}. Give it a type symbol.")

@@ -50,7 +50,9 @@ def candidate_settings(block: Block, cell: np.ndarray) -> list[Setting]:
     usable = _fits(listed.operators, cell) and _is_group(listed.operators)
     if usable and len(listed.operators) >= max((len(s.operators) for s in named), default=1):
         if everywhere and not named and len(listed.operators) == 1 and not _lists_any(block):
-            raise InputError(f"The cell does not have the shape of space group {group_name(block)}.")
+            raise InputError(
+                f"The cell does not have the shape of space group {group_name(block)}."
+            )
         return [listed]
     if not named:
         raise InputError("The symmetry operators are incomplete, or do not fit the cell's shape.")

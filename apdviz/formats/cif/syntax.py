@@ -23,7 +23,9 @@ _BARE_OPERATOR = re.compile(
     r"^[ \t]*(\d+[ \t]+)?((?:[-+xyz\d/. \t]{1,30},){2}[-+xyz\d/. \t]{1,30})$",
     re.MULTILINE | re.IGNORECASE,
 )
-_TYPOGRAPHY = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "−": "-", "–": "-", "\x1a": ""})
+_TYPOGRAPHY = str.maketrans(
+    {"‘": "'", "’": "'", "“": '"', "”": '"', "−": "-", "–": "-", "\x1a": ""}
+)
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,9 @@ def _parse(statement: str) -> dict[str, list[str]]:
     try:
         block = cif.read_string(f"data_a\n{statement}\n")[0]
     except (ValueError, RuntimeError) as error:
-        tag = next(word for word in statement.split() if "_" in word[:1] or word[:5].lower() != "loop_")
+        tag = next(
+            word for word in statement.split() if "_" in word[:1] or word[:5].lower() != "loop_"
+        )
         raise InputError(
             f"The table or value at {tag} is cut off or has a value too many or too few."
         ) from error

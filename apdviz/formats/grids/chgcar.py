@@ -26,7 +26,7 @@ def read_chgcar(source: Source) -> RawGrid:
     symbols = [re.split("[_/]", word)[0].capitalize() for word in cursor.words()]
     if not all(symbol in NUMBERS for symbol in symbols):
         raise InputError("This CHGCAR names no elements on its sixth line. Add them.")
-    counts = abs(cursor.numbers(len(symbols), int))
+    counts = abs(cursor.numbers(len(symbols), int)).clip(max=10**9).astype(int)
     check_size(cell * scale, counts.sum())
     if (mode := cursor.words()[0][0].lower()) == "s":  # selective dynamics
         mode = cursor.words()[0][0].lower()

@@ -20,7 +20,9 @@ def read_cube(source: Source) -> RawGrid:
     titles = cursor.line(), cursor.line()
     count, *origin = cursor.numbers(4)
     axes = np.array([cursor.numbers(4) for _ in range(3)])
-    if not (0 <= count <= MAX_LISTED_ATOMS and np.isfinite(axes).all() and np.isfinite(origin).all()):
+    if not (
+        0 <= count <= MAX_LISTED_ATOMS and np.isfinite(axes).all() and np.isfinite(origin).all()
+    ):
         raise InputError("The cube's header is unusable, or it holds orbitals and not a density.")
     # Negative counts mark lengths in Å.
     unit = 1.0 if axes[0, 0] < 0 else ANGSTROM_PER_BOHR

@@ -21,7 +21,9 @@ def parse_numbers(data: bytes, start: int, count: int) -> tuple[np.ndarray, int]
         raise InputError(f"The file is cut off: it holds {found:,} of {count:,} values.")
     if found < count or not np.isfinite(values).all():
         line = data.count(b"\n", 0, end) + 1
-        raise InputError(f"The values hold something that is not a finite number, by line {line:,}.")
+        raise InputError(
+            f"The values hold something that is not a finite number, by line {line:,}."
+        )
     return values, end
 
 

@@ -23,7 +23,9 @@ def read_raspa2(source: Source) -> RawGrid:
         cell = np.array(gemmi.UnitCell(*map(float, header["CELL_PARAMETERS"])).orth.mat).T
         n1, n2, n3 = map(int, header["DIMENSIONS"])
     except (KeyError, ValueError, TypeError, RuntimeError) as error:
-        raise InputError("This VTK file is not a RASPA2 density profile: it has no cell.") from error
+        raise InputError(
+            "This VTK file is not a RASPA2 density profile: it has no cell."
+        ) from error
     if n1 != n2:
         raise InputError(
             f"RASPA2 scrambles its grid when the first two dimensions differ ({n1} and {n2}): "
@@ -38,7 +40,9 @@ def write_vts(stream: BinaryIO, distribution: Distribution) -> None:
 
     grid = distribution.grid
     values = np.pad(grid.values, (0, 1), mode="wrap")
-    axes = np.meshgrid(*(np.linspace(0, 1, n, dtype=np.float32) for n in values.shape), indexing="ij")
+    axes = np.meshgrid(
+        *(np.linspace(0, 1, n, dtype=np.float32) for n in values.shape), indexing="ij"
+    )
     cart = np.tensordot(grid.cell.T.astype(np.float32), axes, 1)
     mesh = pyvista.StructuredGrid(*cart)
     name = "molecules_per_A3" if distribution.uptake is not None else "probability_per_A3"

@@ -1,0 +1,89 @@
+"""The page in Chromium, on HKUST-1. Run from the checkout as `python -m benchmarks.page`.
+
+A 3D step is timed from the key press to the last WebGL draw call. Rasterising is left out: here it
+is done in software, and on a laptop by the graphics card.
+"""
+
+import shutil
+import time
+from collections.abc import Callable
+from statistics import median
+
+from playwright.sync_api import Browser, sync_playwright
+
+from apdviz.resources import EXAMPLES
+from tests.browser.driver import Tab, serve
+
+# Runs in every frame, stpyvista's too, and tells the top one.
+SPY = """
+addEventListener("keydown", () => (window.pressed = Date.now()), true);
+addEventListener("message", ({ data }) => data.drawn && (window.drawn = data.drawn));
+for (const name of ["drawArrays", "drawElements"]) {
+  const original = WebGL2RenderingContext.prototype[name];
+  WebGL2RenderingContext.prototype[name] = function (...given) {
+    original.apply(this, given);
+    top.postMessage({ drawn: Date.now() }, "*");
+  };
+}
+"""
+
+
+def spied_tab(browser: Browser, url: str) -> Tab:
+    tab = Tab(browser, "about:blank")
+    tab.page.add_init_script(SPY)
+    tab.page.goto(url)
+    return tab
+
+
+def level_steps(tab: Tab, count: int) -> float:
+    def step() -> float:
+        tab.page.get_by_role("slider", name="Level").press("ArrowRight")
+        tab.page.wait_for_function("window.drawn > window.pressed", polling=200)
+        tab.page.wait_for_timeout(1500)
+        return tab.page.evaluate("window.drawn - window.pressed")
+
+    tab.page.wait_for_function("window.drawn")
+    tab.page.wait_for_timeout(2000)
+    return median(step() for _ in range(count))
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return 1000 * (time.perf_counter() - started)
+
+
+def slice_step(tab: Tab) -> float:
+    drawing = "document.querySelector('.st-key-slices .contourlayer')?.innerHTML"
+    tab.page.wait_for_timeout(1000)
+    tab.page.evaluate(f"window.before = {drawing}")
+    tab.page.get_by_role("slider", name="Offset").press("ArrowRight")
+    changed = f"({drawing} || window.before) !== window.before && Date.now() - window.pressed"
+    return tab.page.wait_for_function(changed).json_value()
+
+
+def drop_to_picture(tab: Tab, name: str) -> float:
+    def drop() -> None:
+        tab.drop(EXAMPLES / "HKUST-1.cif", f"{name}.cif")
+        tab.until(f"s.subject.startsWith('{name}') && s.panels[0].surfaces.length")
+
+    took = milliseconds(drop)
+    tab.converged(name)
+    tab.page.wait_for_timeout(1500)
+    return took
+
+
+if __name__ == "__main__":
+    with sync_playwright() as playwright:
+        flags = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        with serve() as address:
+            ours = spied_tab(chromium, address)
+            ours.converged("HKUST-1")
+            print(f"Level step: {(level := level_steps(ours, 9)):.0f} ms")
+            print(f"Slice step: {median(slice_step(ours) for _ in range(5)):.0f} ms")
+            print(f"Drop to picture: {median(drop_to_picture(ours, n) for n in 'xyz'):.0f} ms")
+            ours.page.close()
+        with serve(script="benchmarks/stpyvista_page.py") as address:
+            peer = level_steps(spied_tab(chromium, address), 5)
+            print(f"Level step through stpyvista: {peer:.0f} ms, {peer / level:.1f} times as long")
