@@ -76,9 +76,7 @@ def time_cube(folder: Path) -> None:
         timed(lambda: read_cube_data(path)),
     )
     size = path.stat().st_size / 1e6
-    print(
-        f"A {size:.0f} MB cube: written in {writing:.2f} s, read in {ours:.2f} s; ASE {theirs:.2f} s"
-    )
+    print(f"A {size:.0f} MB cube: write {writing:.2f} s, read {ours:.2f} s; ASE {theirs:.2f} s")
 
 
 if __name__ == "__main__":

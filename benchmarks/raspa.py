@@ -31,7 +31,7 @@ class Run:
     cpu_seconds: float  # set-up included
 
 
-def _force_field(framework: Framework, species: Sequence[Conditions], table: bool) -> dict:
+def _force_field(framework: Framework, species: Sequence[Conditions]) -> dict:
     sites = [
         (symbol, True, symbol, *(float(x[0]) for x in uff_parameters(np.array([NUMBERS[symbol]]))))
         for symbol in framework.formula
@@ -50,7 +50,7 @@ def _force_field(framework: Framework, species: Sequence[Conditions], table: boo
         "TruncationMethod": "truncated",
         "TailCorrections": species[0].tail,
         "CutOffVDW": CUTOFF,
-        "UseInterpolationGrids": [f"{each.guest.name}_g" for each in species if table],
+        "UseInterpolationGrids": [f"{each.guest.name}_g" for each in species],
         "SpacingVDWGrid": 0.25,
         "NumberOfGridTestPoints": 100,
         "InterpolationScheme": 3,
@@ -58,13 +58,15 @@ def _force_field(framework: Framework, species: Sequence[Conditions], table: boo
     }
 
 
-def _inputs(framework: Framework, species: Sequence[Conditions], cycles: int) -> dict[str, dict]:
+def _inputs(
+    framework: Framework, species: Sequence[Conditions], cycles: int, box: float
+) -> dict[str, dict]:
     """RASPA3 works out the fugacities itself."""
     total = sum(each.pressure for each in species)
     system = {
         "Type": "Framework",
         "Name": "host",
-        "NumberOfUnitCells": np.ceil(2 * CUTOFF / widths(framework.cell)).astype(int).tolist(),
+        "NumberOfUnitCells": np.ceil(box / widths(framework.cell)).astype(int).tolist(),
         "ExternalTemperature": species[0].temperature,
         "ExternalPressure": total * 1e5,
         "ChargeMethod": "None",
@@ -91,10 +93,11 @@ def _inputs(framework: Framework, species: Sequence[Conditions], cycles: int) ->
 
 
 def run_raspa(
-    framework: Framework, species: Sequence[Conditions], cycles: int, table: bool = True
+    framework: Framework, species: Sequence[Conditions], cycles: int, box: float = 2 * CUTOFF
 ) -> Run:
-    files = _inputs(framework, species, cycles)
-    files["force_field"] = _force_field(framework, species, table)
+    """`box` is the least width of the simulation box, in Å."""
+    files = _inputs(framework, species, cycles, box)
+    files["force_field"] = _force_field(framework, species)
     # RASPA3 looks up the force field by label.
     cif = re.sub(r"(?m)^([A-Z][a-z]?)\d+ ", r"\1 ", structure_cif(framework))
     cif = re.sub(r"(?m)^_audit.*\n", "", cif)

@@ -1,6 +1,6 @@
 """Single-site guests and the conditions under which they adsorb."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apdviz.errors import InputError
 from apdviz.units import KELVIN_PER_A3_PER_BAR
@@ -22,16 +22,21 @@ class Guest:
     critical_pressure: float  # bar
     acentric_factor: float = 0.0
 
+    def __post_init__(self) -> None:
+        _require_between("The guest's epsilon", self.epsilon, 1, 1000, "K")
+        _require_between("The guest's sigma", self.sigma, 2, 6, "Å")
+
     @classmethod
     def custom(cls, epsilon: float, sigma: float, name: str = "custom") -> "Guest":
         """A guest whose critical point follows by corresponding states.
 
         The two ratios are the means over CH4, Xe, Kr and Ar, which lie within 2 % of them.
         """
-        _require_between("The guest's epsilon", epsilon, 1, 1000, "K")
-        _require_between("The guest's sigma", sigma, 2, 6, "Å")
-        pressure = 0.116 * epsilon / sigma**3 / KELVIN_PER_A3_PER_BAR
-        return cls(name, epsilon, sigma, 1.266 * epsilon, pressure)
+        checked = cls(name, float(epsilon), float(sigma), 0, 0)
+        pressure = round(0.116 * epsilon / sigma**3 / KELVIN_PER_A3_PER_BAR, 4)
+        return replace(
+            checked, critical_temperature=round(1.266 * epsilon, 4), critical_pressure=pressure
+        )
 
 
 GUESTS = {

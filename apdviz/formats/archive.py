@@ -12,8 +12,7 @@ import numpy as np
 from apdviz.crystal.framework import Framework, MeasuredAtom
 from apdviz.distribution import Bins, Distribution, Sampling
 from apdviz.errors import InputError
-from apdviz.forcefield.guests import Guest
-from apdviz.formats.records import conditions_from, conditions_record
+from apdviz.forcefield.guests import Conditions, Guest
 from apdviz.formats.source import Source
 from apdviz.grid.periodic import Grid
 
@@ -46,7 +45,7 @@ def write_archive(stream: BinaryIO, archive: Archive) -> None:
 def _record(distribution: Distribution) -> dict[str, Any]:
     framework = distribution.framework
     return {key: getattr(distribution, key) for key in _SCALARS} | {
-        "conditions": conditions_record(distribution.conditions),
+        "conditions": distribution.conditions and asdict(distribution.conditions),
         "sampling": distribution.sampling and asdict(distribution.sampling),
         "assumed_guest": distribution.assumed_guest and asdict(distribution.assumed_guest),
         "notes": distribution.notes,
@@ -106,11 +105,12 @@ def _map(
     framework = Framework(**stored | {"notes": tuple(stored["notes"]), "measured": measured})
     # Maps of one framework share it again.
     framework = frameworks.setdefault(json.dumps(stored), framework)
+    state = record["conditions"]
     sampling, has_escape = record["sampling"], f"{n}/escape.npy" in bundle.namelist()
     return Distribution(
         Grid(framework.cell, array("grid")),
         framework,
-        conditions_from(record["conditions"]),
+        state and Conditions(Guest(**state.pop("guest")), **state),
         sampling=sampling
         and Sampling(**sampling | {"history": tuple(map(tuple, sampling["history"]))}),
         assumed_guest=record["assumed_guest"] and Guest(**record["assumed_guest"]),

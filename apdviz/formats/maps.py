@@ -1,7 +1,6 @@
 """Choosing a map's format by the name of its file."""
 
 import gzip
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
@@ -44,10 +43,7 @@ def read_maps(source: Source, framework: Framework | None) -> list[Distribution]
         return maps
     if kind not in READERS:
         raise InputError("A map must be named *.cube, *.vtk (RASPA2), *CHGCAR* or *.apd.")
-    try:
-        return [fit_grid(READERS[kind](source), source.stem, framework)]
-    except (json.JSONDecodeError, KeyError, TypeError) as error:
-        raise InputError("The title line that apdviz wrote into this file is damaged.") from error
+    return [fit_grid(READERS[kind](source), source.stem, framework)]
 
 
 def writer_for(path: Path) -> Writer:

@@ -1,7 +1,7 @@
 """The tab's settings. Widgets write them into the session state, and everything reads them here."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import streamlit as st
@@ -158,7 +158,7 @@ def look() -> Look:
     state = st.session_state
     settings = {field.name: state[field.name] for field in fields(Look) if field.name in VIEW}
     repeats = (state.repeat_a, state.repeat_b, state.repeat_c)
-    return Look(**dict(settings, level=state.level / 100, repeats=repeats))
+    return replace(Look(**settings), level=state.level / 100, repeats=repeats)
 
 
 def view_settings() -> dict[str, Any]:

@@ -12,7 +12,8 @@ from apdviz.crystal.framework import check_size
 from apdviz.distribution import Distribution
 from apdviz.errors import InputError
 from apdviz.formats.grids.numbers import write_numbers
-from apdviz.formats.grids.raw import CENTRED, Cursor, RawGrid, read_stamp, stamp_line
+from apdviz.formats.grids.raw import CENTRED, Cursor, RawGrid
+from apdviz.formats.grids.stamp import read_stamp, stamp_line
 from apdviz.formats.source import Source
 
 

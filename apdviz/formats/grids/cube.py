@@ -8,7 +8,8 @@ from apdviz.crystal.cell import volume
 from apdviz.distribution import Distribution
 from apdviz.errors import InputError
 from apdviz.formats.grids.numbers import write_numbers
-from apdviz.formats.grids.raw import CENTRED, Cursor, RawGrid, read_stamp, stamp_line
+from apdviz.formats.grids.raw import CENTRED, Cursor, RawGrid
+from apdviz.formats.grids.stamp import read_stamp, stamp_line
 from apdviz.formats.source import Source
 from apdviz.units import ANGSTROM_PER_BOHR
 

@@ -11,7 +11,7 @@ from apdviz.crystal.listing import expand
 from apdviz.distribution import Bins, Distribution
 from apdviz.errors import InputError
 from apdviz.formats.grids.raw import RawGrid
-from apdviz.formats.records import conditions_from
+from apdviz.formats.grids.stamp import Stamp
 from apdviz.grid.periodic import Grid
 from apdviz.grid.resample import rebin, recentre
 from apdviz.grid.similarity import tanimoto
@@ -38,16 +38,16 @@ def fit_grid(raw: RawGrid, name: str, framework: Framework | None) -> Distributi
         notes += ("The file's writer is unknown, so values are taken to sit on the grid's points.",)
     elif bins.shift.any():
         notes += (f"{raw.writer} puts values at voxel centres; they were shifted accordingly.",)
-    molecules, cells = raw.stamp.get("uptake", raw.molecules), int(repeats.prod())
-    error = raw.stamp.get("uptake_error")
+    stamp = raw.stamp or Stamp(raw.writer or "Imported", None, raw.molecules, None, ())
+    uptake, error = (amount and amount / int(repeats.prod()) for amount in stamp[2:4])
     return Distribution(
         grid,
         framework,
-        conditions_from(raw.stamp.get("conditions")),
-        str(raw.stamp.get("method", raw.writer or "Imported")),
-        uptake=None if molecules is None else molecules / cells,
-        uptake_error=None if error is None else error / cells,
-        notes=tuple(dict.fromkeys((*framework.notes, *raw.stamp.get("notes", ()), *notes))),
+        stamp.conditions,
+        stamp.method,
+        uptake,
+        error,
+        notes=tuple(dict.fromkeys((*framework.notes, *stamp.notes, *notes))),
         bins=bins if bins.shift.any() else None,
     )
 

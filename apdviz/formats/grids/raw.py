@@ -1,17 +1,14 @@
 """What every density file has in common, before it is fitted to a framework."""
 
-import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from apdviz.distribution import Distribution
 from apdviz.errors import InputError
 from apdviz.formats.grids.numbers import parse_numbers
-from apdviz.formats.records import conditions_record
+from apdviz.formats.grids.stamp import Stamp
 from apdviz.grid.periodic import Shape, check_shape
 
 CENTRED = np.full(3, 0.5)
@@ -26,24 +23,7 @@ class RawGrid:
     shift: np.ndarray  # voxels from (i/n1, j/n2, k/n3) to the place of value (i, j, k)
     atoms: tuple[np.ndarray, np.ndarray] | None = None  # atomic numbers, fractional positions
     molecules: float | None = None  # in the whole file, where its units are known
-    stamp: dict[str, Any] = field(default_factory=dict)  # what our own files say of themselves
-
-
-def stamp_line(distribution: Distribution) -> str:
-    """One line of ASCII, from which our own files get their conditions back."""
-    record = {
-        "format": 1,
-        "method": distribution.method,
-        "conditions": conditions_record(distribution.conditions),
-        "uptake": distribution.uptake,
-        "uptake_error": distribution.uptake_error,
-        "notes": distribution.notes,
-    }
-    return "apdviz " + json.dumps(record)
-
-
-def read_stamp(line: str) -> dict[str, Any]:
-    return json.loads(line[7:]) if line.startswith("apdviz {") else {}
+    stamp: Stamp | None = None
 
 
 class Cursor:
