@@ -80,7 +80,8 @@ def _read_csv(source: Source) -> Measured:
             if amounts and pressures:
                 columns = (pressures[0][0], amounts[0][0])
                 table = _numbers(rows, line, columns)
-                notes = (f"Read the columns {row[columns[0]]!r} and {row[columns[1]]!r}.",)
+                names = " and ".join(repr(row[n]) for n in columns)
+                notes = (f"Read {len(table)} points from the columns {names}.",)
                 bar = table[:, 0] * pressures[0][1]
                 return Measured(source.stem, bar, table[:, 1], amounts[0][1], notes)
     raise InputError(

@@ -8,6 +8,7 @@ from typing import Any
 import gemmi
 import numpy as np
 
+from apdviz.crystal.framework import check_size
 from apdviz.crystal.listing import Listing, expand, new_atoms
 from apdviz.errors import InputError
 from apdviz.formats.cif.read import CELL_TAGS, listing_of, read_cif
@@ -64,6 +65,7 @@ def listing_from_object(structure: Any) -> Listing:
         raise InputError(
             "The structure has no cell. An XYZ file needs Lattice= on its second line."
         )
+    check_size(structure.cell.array, len(structure))
     atoms = new_atoms(structure.numbers, structure.get_scaled_positions())
     # ASE keeps a CIF's occupancies aside, by the listed atom that each comes from.
     if (occupancies := structure.info.get("occupancy")) and structure.has("spacegroup_kinds"):

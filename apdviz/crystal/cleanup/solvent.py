@@ -7,7 +7,8 @@ import numpy as np
 from apdviz.crystal.bonds import connected_parts, find_bonds, ligands, members, select
 from apdviz.crystal.cell import Pairs, pairs_within
 from apdviz.crystal.cleanup.checks import SMALLEST_CAGE, crowded_atoms
-from apdviz.crystal.elements import IS_METAL, NUMBERS, C, F, H, N, O, count_elements, formula_text
+from apdviz.crystal.cleanup.molecules import SOLVENTS, compact_formula, is_ion
+from apdviz.crystal.elements import IS_METAL, NUMBERS, F, H, N, O, count_elements, formula_text
 from apdviz.crystal.listing import FULL, Listing
 from apdviz.errors import InputError
 
@@ -15,20 +16,9 @@ ALKALI = [NUMBERS[symbol] for symbol in ("Li", "Na", "K", "Rb", "Cs")]
 MARKER_GAP = 4.0  # Å; a metal atom this far from all others marks a pore's centre
 OXO_BOND = 1.9  # Å; a terminal oxygen closer than this to its metal is not water
 
-# Without their hydrogens: water, alcohols, acetone, THF, amides, DMSO, acetonitrile, pyridine.
-SOLVENTS = {"O", "CO", "C2O", "C3O", "C4O", "C2NO", "C3NO", "C4NO", "C5NO", "C2OS", "C2N", "C5N"}
-INORGANIC_IONS = {
-    *("F", "Cl", "Br", "I", "I3", "NO3", "CO3", "ClO3", "ClO4", "O4S", "O4P", "CNS", "N3"),
-    *("BF4", "F6P", "F6Si", "AsF6", "CF3O3S", "C2F3O2", "C2F6NO4S2", "C7O3S", "CO3S", "C24B"),
-}
-
-
-def _formula(numbers: np.ndarray) -> str:
-    return formula_text(count_elements(numbers), "")
-
 
 def _tally(listing: Listing, molecules: list[np.ndarray]) -> str:
-    counts = Counter(_formula(listing.numbers[atoms]) for atoms in molecules)
+    counts = Counter(compact_formula(listing.numbers[atoms]) for atoms in molecules)
     return ", ".join(f"{count} × {formula}" for formula, count in counts.most_common(8))
 
 
@@ -103,33 +93,18 @@ def _kind(listing: Listing, bonds: Pairs, atoms: np.ndarray) -> str:
         around = pairs_within(listing.cell, listing.frac[atoms[:1]], fixed, MARKER_GAP)
         alone = len(atoms) == 1 and not (around.distance > 1e-6).any()
         return "marker" if alone and numbers[0] > NUMBERS["Ba"] else "ion"
-    skeleton = _formula(numbers[numbers != H])
+    skeleton = compact_formula(numbers[numbers != H])
     declared = {
         formula_text({s: n for s, n in ion.items() if s != "H"}, "")
         for ion in listing.declared_ions
     }
-    if skeleton in INORGANIC_IONS or (skeleton in declared and skeleton != "O"):
+    if skeleton in declared and skeleton != "O":
         return "ion"
     if (listing.atoms["occupancy"][atoms] < FULL).any() and len(atoms) > 40:
         return "solvent"  # a smear of overlapping guests, whose bonds mean nothing
     return (
-        "ion" if _is_organic_ion(listing, select(bonds, np.isin(bonds.first, atoms))) else "solvent"
+        "ion" if is_ion(listing, atoms, select(bonds, np.isin(bonds.first, atoms))) else "solvent"
     )
-
-
-def _is_organic_ion(listing: Listing, bonds: Pairs) -> bool:
-    atoms, degree = np.unique(bonds.first, return_counts=True)
-    numbers = listing.numbers[atoms]
-    skeleton = _formula(numbers[numbers != H])
-    if ((numbers == N) & (degree >= 4)).any() and O not in numbers:
-        return True  # an ammonium
-    if skeleton == "C2N":
-        return bool(degree[numbers == N][0] > 1)  # dimethylammonium, not acetonitrile
-    # With its hydrogens in place, a neutral molecule has an even number of electrons.
-    may_be_charged = N in numbers or (numbers == O).sum() >= 2
-    known = skeleton in SOLVENTS - {"C5N"}
-    complete = H in numbers or F in numbers
-    return bool(complete and C in numbers and may_be_charged and not known and numbers.sum() % 2)
 
 
 def _check_declared_ions(
@@ -157,7 +132,7 @@ def handle_bound(listing: Listing, remove: bool) -> Listing:
         atoms = atoms_of[parts.part[donor]]
         if link_counts[parts.part[donor]] > 1 or numbers[donor] not in (N, O):
             continue
-        skeleton = _formula(numbers[atoms][numbers[atoms] != H])
+        skeleton = compact_formula(numbers[atoms][numbers[atoms] != H])
         oxo_or_hydroxide = (
             skeleton == "O" and len(atoms) < 3 and (len(atoms) == 2 or length < OXO_BOND)
         )
