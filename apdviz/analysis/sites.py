@@ -75,7 +75,7 @@ def find_sites(distribution: Distribution, rules: SiteRules = DEFAULT_RULES) -> 
     # Low enough to see every pass that could count against a peak at the cutoff.
     peaks = find_peaks(grid, 0.9 * rules.cutoff / (1 + rules.prominence) * grid.values.max())
     peaks = _only(peaks, peaks.height >= rules.cutoff * peaks.height[0])
-    peaks = _only(peaks, _highest_within(framework.cell, peaks.frac, rules.radius))
+    peaks = _merged(framework.cell, peaks, rules.radius)
     shift = bins.shift / grid.shape
     peaks = peaks._replace(frac=wrap(peaks.frac + shift))
     symmetry, sites = find_symmetry(framework), []
@@ -133,6 +133,18 @@ def _flat_tops_joined(
 
 def _only(peaks: Peaks, keep: np.ndarray) -> Peaks:
     return Peaks(*(column[keep] for column in peaks))
+
+
+def _merged(cell: np.ndarray, peaks: Peaks, radius: float) -> Peaks:
+    """Of close peaks the highest stays, with the prominence of them all.
+
+    Refining can put a shoulder above the peak that it leans on.
+    """
+    near = pairs_within(cell, peaks.frac, peaks.frac, radius)
+    saddle = peaks.saddle.copy()
+    np.minimum.at(saddle, near.first, peaks.saddle[near.second])
+    saddle[0] = 0
+    return _only(peaks._replace(saddle=saddle), _highest_within(cell, peaks.frac, radius))
 
 
 def _highest_within(cell: np.ndarray, frac: np.ndarray, radius: float) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The rigid host crystal."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -86,6 +87,14 @@ class Framework:
     def density(self) -> float:
         """g/cm³."""
         return self.mass / self.volume * GRAMS_PER_CM3
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when the cell or any atom does."""
+        content = (
+            self.cell.round(6).tobytes() + self.numbers.tobytes() + self.frac.round(6).tobytes()
+        )
+        return hashlib.sha256(content).hexdigest()[:12]
 
     def repeated(self, counts: tuple[int, int, int]) -> "Framework":
         """The same crystal in a supercell."""

@@ -66,7 +66,12 @@ def evaluate(corpus: Corpus, plan: Plan, runner: Runner, skipped: list[str]) -> 
     scores = plan.folder / f"scores-{digest}-{plan.seed}"
     drawn = enumerate(islice(draw_frameworks(corpus, plan, skipped), plan.count))
     cases = (
-        _Case(each, plan, n < plan.reruns, scores / f"{each.name} {n < plan.reruns}.json")
+        _Case(
+            each,
+            plan,
+            n < plan.reruns,
+            scores / f"{each.name} {each.fingerprint} {n < plan.reruns}.json",
+        )
         for n, each in drawn
     )
     for case, result in runner.run(_score_framework, runner.share(cases)):

@@ -48,7 +48,7 @@ def states_for(framework: Framework, seed: int) -> dict[str, Conditions]:
 def reference_for(
     framework: Framework, conditions: Conditions, path: Path, seed: int, rerun: bool
 ) -> Reference:
-    """From `path` if it is there."""
+    """From `path` if it is there and still applies."""
 
     def simulate(offset: int) -> Simulation:
         simulation = start_simulation(
@@ -58,6 +58,11 @@ def reference_for(
         return simulation
 
     maps = read_archive(Source.from_path(path)).maps if path.exists() else []
+    if maps and (maps[0].framework.fingerprint, maps[0].conditions) != (
+        framework.fingerprint,
+        conditions,
+    ):
+        maps = []  # the file, or its clean-up, has changed since
     stored = len(maps)
     if not maps:
         smoothed = (simulation := simulate(0)).distribution()
