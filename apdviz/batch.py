@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 from apdviz.errors import InputError
 
+TASKS_PER_WORKER = 150  # then a new process starts: the old one holds on to its peak memory
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -73,22 +75,25 @@ def _new_worker() -> ProcessPoolExecutor:
 
 
 def _run_locally(task: Callable, items: Iterator, workers: int) -> Iterator[tuple[Any, Any]]:
-    idle = [_new_worker() for _ in range(workers)]
-    busy: dict[Future, tuple[ProcessPoolExecutor, Any]] = {}
+    idle = [(_new_worker(), 0) for _ in range(workers)]
+    busy: dict[Future, tuple[ProcessPoolExecutor, int, Any]] = {}
     try:
         while True:
             for item in islice(items, len(idle)):
-                worker = idle.pop()
-                busy[worker.submit(_guarded, task, item)] = worker, item
+                worker, done = idle.pop()
+                busy[worker.submit(_guarded, task, item)] = worker, done + 1, item
             if not busy:
                 return
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
-                worker, item = busy.pop(future)
+                worker, done, item = busy.pop(future)
                 crashed = isinstance(future.exception(), BrokenProcessPool)
-                idle.append(_new_worker() if crashed else worker)
+                if crashed or done == TASKS_PER_WORKER:
+                    worker.shutdown()
+                    worker, done = _new_worker(), 0
+                idle.append((worker, done))
                 yield item, Failure("The worker crashed.") if crashed else future.result()
     finally:
-        for worker in idle + [worker for worker, _ in busy.values()]:
+        for worker in [each[0] for each in idle] + [each[0] for each in busy.values()]:
             worker.shutdown(cancel_futures=True)
 
 

@@ -14,6 +14,9 @@ from playwright.sync_api import Browser, sync_playwright
 from apdviz.resources import EXAMPLES
 from tests.browser.driver import Tab, serve
 
+STEPS = ["ArrowLeft"] * 5  # from 50 % down
+JUMPS = ["PageDown"] * 3  # by two steps, to levels that were not fetched ahead
+
 # Runs in every frame, stpyvista's too, and tells the top one.
 SPY = """
 addEventListener("keydown", () => (window.pressed = Date.now()), true);
@@ -35,16 +38,17 @@ def spied_tab(browser: Browser, url: str) -> Tab:
     return tab
 
 
-def level_steps(tab: Tab, count: int) -> float:
-    def step() -> float:
-        tab.page.get_by_role("slider", name="Level").press("ArrowRight")
+def level_steps(tab: Tab, keys: list[str]) -> float:
+    def step(key: str) -> float:
+        tab.page.get_by_role("slider", name="Level").press(key)
         tab.page.wait_for_function("window.drawn > window.pressed", polling=200)
         tab.page.wait_for_timeout(1500)
         return tab.page.evaluate("window.drawn - window.pressed")
 
     tab.page.wait_for_function("window.drawn")
+    tab.page.get_by_role("slider", name="Level").focus()
     tab.page.wait_for_timeout(2000)
-    return median(step() for _ in range(count))
+    return median(map(step, keys))
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -80,10 +84,13 @@ if __name__ == "__main__":
         with serve() as address:
             ours = spied_tab(chromium, address)
             ours.converged("HKUST-1")
-            print(f"Level step: {(level := level_steps(ours, 9)):.0f} ms")
+            print(f"Level step: {(level := level_steps(ours, STEPS)):.0f} ms")
+            ours.page.reload()
+            ours.converged("HKUST-1")
+            print(f"Level jump: {level_steps(ours, JUMPS):.0f} ms")
             print(f"Slice step: {median(slice_step(ours) for _ in range(5)):.0f} ms")
             print(f"Drop to picture: {median(drop_to_picture(ours, n) for n in 'xyz'):.0f} ms")
             ours.page.close()
         with serve(script="benchmarks/stpyvista_page.py") as address:
-            peer = level_steps(spied_tab(chromium, address), 5)
+            peer = level_steps(spied_tab(chromium, address), STEPS)
             print(f"Level step through stpyvista: {peer:.0f} ms, {peer / level:.1f} times as long")

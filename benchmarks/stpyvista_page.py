@@ -17,4 +17,4 @@ def pairing() -> Pairing:
     return Pairing(maps, ("ML", "GCMC"), tuple(map(apdviz.find_sites, maps)), DEFAULT_RULES)
 
 
-show_plotter(pairing(), Look(level=st.slider("Level", 1, 99, 50) / 100))
+show_plotter(pairing(), Look(level=st.slider("Level", 5, 95, 50, 5) / 100))

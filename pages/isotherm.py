@@ -35,7 +35,7 @@ seen, isotherm = job.version, job.result or predicted
 
 widgets.readout_row(isotherm_readouts(isotherm, state.look().energy_unit))
 curve, view = st.columns(2)
-with view:
+with view, st.container(key="filling"):
     pressure = isotherms.filling_view(predicted)
 with curve:
     widgets.chart(isotherm_figure(isotherm, unit, excess, log, measured, pressure), "isotherm")

@@ -1,5 +1,7 @@
 """The PyVista scene, on demand: it takes seconds, where the live view takes a fraction of one."""
 
+import sys
+
 import streamlit as st
 
 from apdviz.view.pairing import Pairing
@@ -18,6 +20,8 @@ def show_plotter(pairing: Pairing, look: Look) -> None:
 
     from apdviz.view.plotter import build_plotter
 
+    # Hidden from trame, which would otherwise have it download a WebAssembly build of VTK.
+    sys.modules.setdefault("trame.widgets.vtklocal", None)  # type: ignore[arg-type]
     # Its own export starts a child process, which fails on macOS and Windows.
     stpyvista._trame_html = lambda plotter: plotter.trame.export_html(None).read()
     plotter = build_plotter(pairing, look)

@@ -27,7 +27,7 @@ class Span(NamedTuple):
 VIEW: dict[str, tuple[Any, tuple]] = {
     "layout": (LAYOUTS[0], LAYOUTS),
     "level_rule": (LEVEL_RULES[0], LEVEL_RULES),
-    "level": (50, Span(1, 99)),
+    "level": (50, Span(5, 95)),
     "atoms": (ATOM_STYLES[0], ATOM_STYLES),
     "whole_linkers": (True, (True, False)),
     "markers": (True, (True, False)),

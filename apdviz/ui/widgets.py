@@ -1,5 +1,6 @@
 """Pieces that several pages draw: the 3D view, the title, readouts and charts."""
 
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from html import escape
@@ -28,9 +29,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
   );
   window.apdviz.then((viewer) => {
     if (viewer.root.parentNode !== parentElement) parentElement.append(viewer.root);
-    viewer.onLevel = (percent) => setTriggerValue("level", percent);
+    viewer.levels.ask = setTriggerValue;
     viewer.onPick = (site) => setTriggerValue("site", site);
-    if (viewer.data !== data) viewer.show(unpack((viewer.data = data)));
+    if (viewer.data !== data) viewer.levels.receive(unpack((viewer.data = data)));
   });
 }
 """
@@ -46,20 +47,28 @@ def _component() -> Callable:
     )
 
 
-@st.fragment
 def viewer(
     framework: Framework, pairing: Pairing | None, look: Look, plane: Plane | None = None
 ) -> None:
-    """A fragment, so that moving the level redraws nothing else."""
+    st.session_state.pop("ahead", None)  # a whole run must show the level itself
+    _viewer(framework, pairing, look, plane, edition=uuid.uuid4().hex)
 
-    def take_level() -> None:
-        st.session_state.level = int(st.session_state.viewer.level)
 
-    look = replace(look, level=st.session_state.level / 100)
+@st.fragment
+def _viewer(
+    framework: Framework, pairing: Pairing | None, look: Look, plane: Plane | None, edition: str
+) -> None:
+    """Moving the level reruns only this. Scenes of one `edition` differ in nothing else."""
+    session = st.session_state
+    look = replace(look, level=session.pop("ahead", session.level) / 100)
     with stop_on_bad_input():
-        scene = describe_scene(framework, pairing, look, plane, st.session_state.selected)
+        scene = describe_scene(framework, pairing, look, plane, session.selected)
     events = _component()(
-        key="viewer", data=pack(scene), on_level_change=take_level, on_site_change=lambda: None
+        key="viewer",
+        data=pack(scene | {"edition": edition, "setting": session.level}),
+        on_level_change=lambda: session.update(level=int(session.viewer.level)),
+        on_ahead_change=lambda: session.update(ahead=int(session.viewer.ahead)),
+        on_site_change=lambda: None,
     )
     if events.site:
         st.session_state.picked = int(events.site)

@@ -6,7 +6,7 @@ from pathlib import Path
 _FOLDER = Path(__file__).parent / "viewer"
 VIEWER_JS = "\n".join(
     (_FOLDER / f"{name}.js").read_text("utf-8")
-    for name in ("actors", "camera", "overlay", "viewer")
+    for name in ("actors", "camera", "overlay", "levels", "viewer")
 )
 VIEWER_CSS = (_FOLDER / "viewer.css").read_text("utf-8")
 

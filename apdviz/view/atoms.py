@@ -40,9 +40,13 @@ def build_model(framework: Framework, repeats: Repeats = (1, 1, 1), whole: bool 
     for n, node in enumerate(nodes if whole else ()):
         # Follow linkers to their ends. From anything else, go one bond out of the cell and stop.
         for other in neighbours(node) if in_linker[node[0]] or n < inside else ():
-            if other not in index:
+            if other not in index and (in_linker[node[0]] or not in_linker[other[0]]):
                 index[other] = len(nodes)
                 nodes.append(other)
+    if whole:
+        # A metal whose linkers are all drawn in other cells is drawn there, with them.
+        nodes = [n for n in nodes if not rows[n[0]] or any(o in index for o in neighbours(n))]
+        index = {node: n for n, node in enumerate(nodes)}
     pairs = [
         (n, m)
         for n, node in enumerate(nodes)

@@ -93,7 +93,7 @@ def slice_figure(pairing: Pairing, plane: Plane, log: bool, selected: int | None
     for name, scale, start, end, title, centre in bars:
         bar = {"orientation": "h", "x": centre, "y": 0, "yref": "container", "yanchor": "bottom"}
         bar |= {"len": 0.28, "thickness": 9, "title": {"text": title, "side": "bottom"}}
-        ticks = [start, (start + end) / 2, end]
+        ticks = [start + share * (end - start) for share in (0.2, 0.5, 0.8)]
         bar |= {"tickvals": ticks, "ticktext": [f"{tick:.2g}" for tick in ticks]}
         layout[name] = {"colorscale": scale, "cmin": start, "cmax": end, "colorbar": bar}
     return figure(traces, **layout)
@@ -159,8 +159,8 @@ def _plane_sites(
     marker = {
         "color": [palette.MARKS[row.status].colour for row in rows],
         "symbol": [palette.MARKS[row.status].symbol + "-dot" * row.site.sealed for row in rows],
-        "size": [12 if row.number == selected else 9 for row in rows],
-        "line": {"color": "white", "width": 1.2},
+        "size": [11 if row.number == selected else 7 for row in rows],
+        "line": {"color": "white", "width": 1},
     }
     style: dict[str, Any] = {
         "name": "sites",

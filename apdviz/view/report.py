@@ -54,5 +54,5 @@ def html_report(pairing: Pairing, look: Look, plane: Plane, log: bool) -> str:
 const viewer = new Viewer();
 document.getElementById("view").append(viewer.root);
 const packed = atob("{base64.b64encode(pack(scene)).decode()}");
-viewer.show(unpack(Uint8Array.from(packed, (character) => character.charCodeAt(0))));
+viewer.levels.receive(unpack(Uint8Array.from(packed, (character) => character.charCodeAt(0))));
 </script></html>"""

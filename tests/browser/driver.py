@@ -16,6 +16,21 @@ from playwright.sync_api import expect
 ROOT = Path(__file__).parents[2]
 PATIENCE = 180_000  # ms; the first run compiles
 VIEWER = "document.querySelector('.apd-viewer')?.viewer"
+# The server dies, and takes its tests with it, if it so much as looks up another machine.
+GUARDED_STREAMLIT = """
+import os, sys
+from streamlit.web.cli import main
+
+def guard(event, given):
+    if event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect"):
+        target = given[1] if event == "socket.connect" else given
+        if isinstance(target, tuple) and target[0] not in (None, "127.0.0.1", "::1", "localhost"):
+            print("The app reached for", target, file=sys.stderr, flush=True)
+            os._exit(1)
+
+sys.addaudithook(guard)
+main(prog_name="streamlit")
+"""
 
 
 @contextmanager
@@ -24,7 +39,9 @@ def serve(*arguments, script="app.py"):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     flags = [f"--server.port={port}", "--server.headless=true", "--", *map(str, arguments)]
-    process = subprocess.Popen([sys.executable, "-m", "streamlit", "run", script, *flags], cwd=ROOT)
+    process = subprocess.Popen(
+        [sys.executable, "-c", GUARDED_STREAMLIT, "run", script, *flags], cwd=ROOT
+    )
     try:
         for _ in range(600):
             with socket.socket() as probe:

@@ -13,7 +13,8 @@ class Rig {
   }
 
   // Zoom and pan are relative to the box, so a change of supercell keeps the view.
-  frame(edges) {
+  frame(edges, centres) {
+    this.atoms = Array.from({ length: centres.length / 3 }, (_, n) => [...centres.subarray(3 * n, 3 * n + 3)]);
     this.corners = edges.flat();
     this.centre = this.corners.reduce((sum, corner) => plus(sum, corner, 1 / this.corners.length), [0, 0, 0]);
     this.radius = Math.max(...this.corners.map((corner) => Math.hypot(...plus(corner, this.centre, -1))));
@@ -25,8 +26,9 @@ class Rig {
     this.up = cross(this.back, this.right);
     this.zoom = 1;
     this.pan = [0, 0];
-    const reach = (axis) => Math.max(...this.corners.map((c) => dot(plus(c, this.centre, -1), axis)));
-    this.fit = [this.right, this.up].map((axis) => (reach(axis) + 2.5) / this.radius);
+    const offsets = [...this.corners, ...this.atoms].map((point) => plus(point, this.centre, -1));
+    const reach = (axis) => offsets.reduce((most, offset) => Math.max(most, Math.abs(dot(offset, axis))), 0);
+    this.fit = [this.right, this.up].map((axis) => (reach(axis) + 0.5) / this.radius);
   }
 
   // Down the shortest cell vector, where channels usually run, and a little off it for depth.

@@ -19,7 +19,7 @@ class Viewer {
     this.rig = new Rig();
     this.panels = [];
     this.frames = 0;
-    this.onLevel = this.onPick = null;
+    this.onPick = null;
     this.buildToolbar();
     listenForGestures(this.overlay, this.rig, () => this.redraw(), (x, y) => this.pick(x, y));
     new ResizeObserver(() => this.redraw()).observe(this.stage);
@@ -29,10 +29,7 @@ class Viewer {
 
   buildToolbar() {
     const bar = element("div", this.root, { className: "apd-toolbar" });
-    this.levelBox = element("label", bar, { className: "apd-level", textContent: "Level" });
-    this.slider = element("input", this.levelBox, { type: "range", min: 1, max: 99 });
-    this.levelText = element("span", this.levelBox);
-    this.slider.oninput = () => this.sendLevel();
+    this.levels = new LevelSlider(bar, (scene) => this.show(scene));
     const button = (textContent, title, action) =>
       element("button", bar, { textContent, title, onclick: (event) => (action(event.target), this.redraw()) });
     [..."abc"].forEach((axis, n) =>
@@ -45,30 +42,15 @@ class Viewer {
     button("PNG", "Save this view at high resolution", () => this.savePicture());
   }
 
-  // One request at a time, so that a quick drag does not queue up surfaces nobody will see.
-  sendLevel() {
-    this.levelText.textContent = this.scene.level.text.replace("{}", this.slider.value);
-    const waiting = this.asked && performance.now() - this.askedAt < 2000;
-    if (waiting || +this.slider.value === this.scene.level.percent) return;
-    [this.asked, this.askedAt] = [+this.slider.value, performance.now()];
-    this.onLevel(this.asked);
-  }
-
   show(scene) {
     const fresh = scene.subject !== this.scene?.subject;
     const atomsChanged = fresh || scene.atomsKey !== this.scene.atomsKey;
     this.scene = scene;
-    this.rig.frame(scene.edges);
+    if (atomsChanged) this.rig.frame(scene.edges, scene.atoms.centres);
     if (fresh) this.rig.reset(scene.cell);
     while (this.panels.length > scene.panels.length) this.window.removeRenderer(this.panels.pop().renderer);
     scene.panels.forEach((panel, n) => this.fillPanel(n, panel, atomsChanged));
     this.overlay.ariaLabel = scene.panels.map((panel) => panel.title).join(" beside ");
-    this.levelBox.style.visibility = scene.level && this.onLevel ? "" : "hidden";
-    if (scene.level) {
-      if (!this.asked) this.slider.value = scene.level.percent;
-      if (this.asked === scene.level.percent) this.asked = null;
-      this.sendLevel();
-    }
     this.draw();
   }
 
