@@ -8,9 +8,12 @@ if TYPE_CHECKING:
     from apdviz.adsorption.mixture import simulate_mixture
     from apdviz.analysis.sites import PAPER_RULES, SiteRules
     from apdviz.errors import InputError, NoPoresError, OutOfRangeError
+    from apdviz.flexible.protocol import Protocol
+    from apdviz.flexible.study import deform
     from apdviz.forcefield.guests import Conditions, Guest
     from apdviz.workflow import (
         compare,
+        embeddings,
         find_sites,
         predict,
         read_distribution,
@@ -29,8 +32,11 @@ __all__ = [
     "InputError",
     "NoPoresError",
     "OutOfRangeError",
+    "Protocol",
     "SiteRules",
     "compare",
+    "deform",
+    "embeddings",
     "find_sites",
     "isotherm",
     "predict",
@@ -49,6 +55,7 @@ _HOMES = (
     "analysis.sites",
     "adsorption.isotherm",
     "adsorption.mixture",
+    "flexible.study",
 )
 
 

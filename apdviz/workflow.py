@@ -3,11 +3,13 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from apdviz.analysis import compare as comparing
 from apdviz.analysis import sites as finding
@@ -23,16 +25,18 @@ from apdviz.formats.maps import map_format, read_maps, write_map
 from apdviz.formats.source import Source
 from apdviz.formats.structures import listing_from_object, read_listing
 from apdviz.gcmc.simulation import TIME_LIMIT, Simulation
-from apdviz.networks.predict import predict_counts
+from apdviz.grid.periodic import SPACING
+from apdviz.networks.header import read_header
+from apdviz.networks.predict import embed_points, predict_counts, predict_shape
 from apdviz.networks.probes import Probes
-from apdviz.networks.scope import check_scope
+from apdviz.networks.scope import check_scope, trained_state
 from apdviz.resources import MODELS
 
 FileLike = str | os.PathLike | Source
 StructureLike = Any  # a file, a `Framework`, a pymatgen `Structure` or ASE `Atoms`
 MapLike = FileLike | Distribution
 
-FIELD, BOLTZMANN = "DeepAPD-Field", "Boltzmann"
+FIELD, DEEPAPD, BOLTZMANN = "DeepAPD-Field", "DeepAPD", "Boltzmann"
 
 
 @contextmanager
@@ -127,14 +131,21 @@ def write_distribution(distribution: Distribution, path: str | os.PathLike) -> N
 
 def weights_of(model: str | os.PathLike) -> Path | None:
     """None for the Boltzmann map, which has none."""
-    if str(model).lower() == "boltzmann":
+    if (name := str(model).lower()) == "boltzmann":
         return None
-    path = MODELS / "field.safetensors" if str(model).lower() == "field" else Path(model)
+    path = MODELS / f"{name}.safetensors" if name in ("field", "deepapd") else Path(model)
     if not path.is_file():
         raise InputError(
-            f"Unknown model {model}. Choose field or boltzmann, or give a weights file."
+            f"Unknown model {model}. Choose field, deepapd or boltzmann, or give a weights file."
         )
     return path
+
+
+def field_weights(model: str | os.PathLike) -> Path:
+    """For work that needs an uptake."""
+    if (weights := weights_of(model)) is None or read_header(weights).network != "field":
+        raise InputError(f"{model} gives a shape and no uptake. Choose field, or weights of it.")
+    return weights
 
 
 def predict(
@@ -146,30 +157,51 @@ def predict(
     model: str | os.PathLike = "field",
     tail: bool = True,
     block_pockets: bool = False,
+    spacing: float = SPACING,
 ) -> Distribution:
     """Where the guest sits at `temperature` (K) and `pressure` (bar), without simulating.
 
-    `model` is "field", "boltzmann" (guests ignore one another; a shape only) or a weights file.
+    `model` is "field", a weights file, or one of two that give a shape only: "deepapd" (the
+    paper's network) and "boltzmann" (guests ignore one another). Those take any `spacing` (Å).
     """
     conditions = Conditions(as_guest(guest), temperature, pressure, tail, block_pockets)
-    return predict_at(read_structure(structure), conditions, model)
+    return predict_at(read_structure(structure), conditions, model, spacing)
 
 
 def predict_at(
-    framework: Framework, conditions: Conditions, model: str | os.PathLike = "field"
+    framework: Framework,
+    conditions: Conditions,
+    model: str | os.PathLike = "field",
+    spacing: float = SPACING,
 ) -> Distribution:
-    started = time.perf_counter()
-    if weights := weights_of(model):
+    started, weights = time.perf_counter(), weights_of(model)
+    if weights is None:
+        landscape = build_landscape(framework, conditions, spacing)
+        result = from_landscape(landscape, landscape.weight, BOLTZMANN)
+    elif (header := read_header(weights)).network == "deepapd":
+        trained_state(conditions, header.states)
+        landscape = build_landscape(framework, conditions, spacing)
+        result = from_landscape(landscape, predict_shape(landscape, weights), DEEPAPD)
+    else:
         check_scope(conditions)
-    landscape = build_landscape(framework, conditions)
-    if weights:
+        if spacing != SPACING:
+            raise InputError(f"{FIELD} works at {SPACING} Å only. For others, choose deepapd.")
+        landscape = build_landscape(framework, conditions)
         probes = Probes.of(landscape)
         counts = predict_counts(probes, weights)
         values = probes.refine(landscape, counts / counts.sum())
         result = from_landscape(landscape, values, FIELD, uptake=float(counts.sum()))
-    else:
-        result = from_landscape(landscape, landscape.weight, BOLTZMANN)
     return replace(result, seconds=time.perf_counter() - started)
+
+
+def embeddings(
+    structure: StructureLike,
+    sites: Sequence[Site] | np.ndarray,
+    model: str | os.PathLike = "deepapd",
+) -> np.ndarray:
+    """DeepAPD's probe embeddings (sites, features), at binding sites or fractional positions."""
+    frac = np.array([getattr(site, "frac", site) for site in sites], float).reshape(-1, 3)
+    return embed_points(read_structure(structure), frac, weights_of(model))
 
 
 def start_simulation(

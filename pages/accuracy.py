@@ -1,4 +1,4 @@
-"""How the shipped model did against GCMC on frameworks that it never saw."""
+"""How the shipped models did against GCMC on frameworks that they never saw."""
 
 import streamlit as st
 
@@ -20,17 +20,22 @@ summary = summarise(cases, sites).drop(columns="state").replace({"model": MODEL_
 st.dataframe(summary.round(3), hide_index=True, placeholder="–")
 st.caption(
     "GCMC again is a second, default run: the noise of the test. "
-    "DeepAPD-Field and its weights are this project's own, not the DeepAPD authors'."
+    "The weights of both networks are this project's own, not the DeepAPD authors'."
 )
 
-own, own_sites = cases[cases.model == "field"], sites[sites.model == "field"]
+models = [name for name in ("field", "deepapd", "boltzmann") if (sites.model == name).any()]
+model = st.segmented_control(
+    "Parity plots of", models, default="field", required=True, format_func=MODEL_NAMES.__getitem__
+)
+own, own_sites = cases[cases.model == model], sites[sites.model == model]
 plots = {
     "tanimoto": tanimoto_figure(cases),
-    "uptake": accuracy_parity(own, "uptake", "uptake (molecules per cell)", log=True),
     "energy": accuracy_parity(own_sites, "energy", "site energy (kJ/mol)"),
     "occupancy": accuracy_parity(own_sites, "occupancy", "site occupancy"),
     "entropy": accuracy_parity(own, "entropy", "relative entropy"),
 }
+if own.uptake.notna().any():
+    plots["uptake"] = accuracy_parity(own, "uptake", "uptake (molecules per cell)", log=True)
 for column, (key, plot) in zip(st.columns(3) * 2, plots.items(), strict=False):
     with column:
         widgets.chart(plot, key)

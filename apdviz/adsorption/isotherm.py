@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from apdviz.adsorption.amounts import gravimetric, unit_factors, volumetric
 from apdviz.crystal.framework import Framework
-from apdviz.errors import InputError
 from apdviz.forcefield.fugacity import activity, bulk_fluid
 from apdviz.forcefield.guests import GUESTS, Conditions, Guest, as_guest
 from apdviz.forcefield.host import energy_grid
@@ -23,7 +23,7 @@ from apdviz.networks.predict import predict_counts
 from apdviz.networks.probes import Probes
 from apdviz.networks.scope import check_scope, top_pressure
 from apdviz.units import KELVIN_PER_A3_PER_BAR, KJ_MOL_PER_KELVIN
-from apdviz.workflow import FIELD, StructureLike, read_structure, start_simulation, weights_of
+from apdviz.workflow import FIELD, StructureLike, field_weights, read_structure, start_simulation
 
 HELIUM = Guest("He", 10.9, 2.64, 5.195, 2.283, -0.384)
 FULL_TANK, EMPTY_TANK = 65.0, 5.8  # bar
@@ -144,20 +144,22 @@ def _point(isotherm: Isotherm, conditions: Conditions, absolute: float, sealed: 
 def with_prediction(
     isotherm: Isotherm, pressures: Sequence[float], model: str | os.PathLike = "field"
 ) -> Isotherm:
-    if (weights := weights_of(model)) is None:
-        raise InputError("The Boltzmann map has no uptake. Choose a network for an isotherm.")
+    weights = field_weights(model)
     states = [replace(isotherm.conditions, pressure=pressure) for pressure in sorted(pressures)]
     for state in states:
         check_scope(state)
     landscape = build_landscape(isotherm.framework, isotherm.conditions)
     probes, sealed_share = Probes.of(landscape), _sealed_shares(landscape)
-    points = []
-    for state in states:
+    amounts, sealed = np.zeros((2, len(states)))
+    for n, state in enumerate(states):
         # Pressure only shifts the ideal density, so the probes are made once.
         shift = np.float32(np.log(activity(state) / activity(isotherm.conditions)))
         counts = predict_counts(replace(probes, log_ideal=probes.log_ideal + shift), weights)
-        sealed = float(counts @ sealed_share[probes.open])
-        points.append(_point(isotherm, state, float(counts.sum()), sealed))
+        amounts[n], sealed[n] = counts.sum(), counts @ sealed_share[probes.open]
+    # Thermodynamics forbids a fall, which the network's own error could make on a plateau.
+    rising = isotonic_regression(amounts).x
+    pairs = zip(rising.tolist(), (sealed * rising / amounts).tolist(), strict=True)
+    points = (_point(isotherm, state, *pair) for state, pair in zip(states, pairs, strict=True))
     return replace(isotherm, predicted=tuple(points))
 
 

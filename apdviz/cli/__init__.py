@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from apdviz.cli import maps, materials, models
+from apdviz.cli import flexible, maps, materials, models
 from apdviz.cli.console import complain
 from apdviz.errors import InputError
 
@@ -16,9 +16,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(maps.app, maps.inspect, maps.predict, maps.simulate, maps.sites, maps.compare),
+    *(maps.app, maps.inspect, maps.predict, maps.simulate, maps.sites, maps.compare, maps.similar),
     *(materials.isotherm, materials.mixture, materials.screen),
-    *(models.label, models.train, models.evaluate),
+    *(flexible.deform, flexible.deform_benchmark),
+    *(models.label, models.train, models.evaluate, models.atlas),
 ):
     app.command()(command)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from apdviz.cli import options as o
-from apdviz.cli.console import complain, emit, energy_factor, site_lines
+from apdviz.cli.console import complain, emit, energy_factor, site_lines, table
 from apdviz.errors import InputError
 from apdviz.resources import ROOT
 
@@ -71,6 +71,7 @@ def predict(
     temperature: o.Temperature = 298,
     pressure: o.Pressure = 1,
     model: o.Model = "field",
+    spacing: Annotated[float, Option(help="Å; for deepapd and boltzmann.")] = 0.15,
     output: o.MapOutput = None,
     tail: o.Tail = True,
     block_pockets: o.BlockPockets = False,
@@ -88,7 +89,7 @@ def predict(
     framework = workflow.read_structure(file, block, remove_bound_solvent, remove_ions, as_written)
     state = (o.parse_guest(guest), temperature, pressure)
     result = workflow.predict(
-        framework, *state, model=model, tail=tail, block_pockets=block_pockets
+        framework, *state, model=model, tail=tail, block_pockets=block_pockets, spacing=spacing
     )
     _deliver(result, output, energy_unit, as_json)
 
@@ -206,6 +207,29 @@ def sites(
     result = read_distribution(grid, structure, o.parse_guest(guest) if guest else None)
     record = distribution_record(result, find_sites(result, rules=rules))
     emit(record, as_json, [*describe(result, energy_unit), *site_lines(record, energy_unit)])
+
+
+def similar(
+    grid: o.MapFile,
+    structure: o.Structure = None,
+    guest: o.MapGuest = None,
+    count: Annotated[int, Option(min=1, help="For each site.")] = 3,
+    as_json: o.Json = False,
+) -> None:
+    """List the reference sites most like those of a map. JSON has DeepAPD's embeddings too."""
+    from apdviz.training import atlas
+    from apdviz.workflow import find_sites, read_distribution
+
+    result = read_distribution(grid, structure, o.parse_guest(guest) if guest else None)
+    if result.guest is None:
+        raise InputError("The map does not name its guest. Give --guest.")
+    if not (found := find_sites(result)):
+        raise InputError("The map has no binding sites.")
+    own = atlas.site_table(result.framework, result.guest, found)
+    like = atlas.most_similar(own, atlas.reference_sites(result.guest), count)
+    columns = ["own_site", "framework", "site", "similarity", "energy", "walls"]
+    record = {"embeddings": atlas.vectors(own).tolist(), "similar": like.to_dict("records")}
+    emit(record, as_json, table([columns, *like[columns].to_numpy().tolist()]))
 
 
 def compare(

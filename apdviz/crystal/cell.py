@@ -61,12 +61,22 @@ def images(cell: np.ndarray, frac: np.ndarray, reach: float) -> Images:
     return Images(np.nonzero(near)[1], copies[near])
 
 
+class Neighbours:
+    """Some points, ready to be searched again and again. Exact in skewed cells."""
+
+    def __init__(self, cell: np.ndarray, frac: np.ndarray, reach: float) -> None:
+        self.cell, self.reach, self._copies = cell, reach, images(cell, frac, reach)
+        self._tree = cKDTree(self._copies.frac @ cell)
+
+    def of(self, frac: np.ndarray) -> Pairs:
+        """The pairs of these and our points, over all periodic images, closer than the reach."""
+        frac, copies = wrap(frac), self._copies
+        found = cKDTree(frac @ self.cell).sparse_distance_matrix(
+            self._tree, self.reach, output_type="ndarray"
+        )
+        i, j = found["i"], found["j"]
+        return Pairs(i, copies.original[j], copies.frac[j] - frac[i], found["v"])
+
+
 def pairs_within(cell: np.ndarray, first: np.ndarray, second: np.ndarray, reach: float) -> Pairs:
-    """All pairs closer than `reach` Å, over all periodic images. Exact in skewed cells."""
-    first = wrap(first)
-    copies = images(cell, second, reach)
-    found = cKDTree(first @ cell).sparse_distance_matrix(
-        cKDTree(copies.frac @ cell), reach, output_type="ndarray"
-    )
-    i, j = found["i"], found["j"]
-    return Pairs(i, copies.original[j], copies.frac[j] - first[i], found["v"])
+    return Neighbours(cell, second, reach).of(first)

@@ -50,6 +50,7 @@ class Framework:
     name: str = "framework"
     notes: tuple[str, ...] = ()  # what reading and clean-up did
     measured: tuple[MeasuredAtom, ...] = ()  # taken out by clean-up, hydrogen aside
+    charges: np.ndarray | None = None  # (n,) e, if the file gives every atom one
 
     def __post_init__(self) -> None:
         cell = np.array(self.cell, float)
@@ -57,6 +58,8 @@ class Framework:
         check_size(cell, len(frac))
         if len(self.numbers) != len(frac) or not np.isfinite(frac).all():
             raise InputError("Every atom needs an element and three finite coordinates.")
+        if self.charges is not None:
+            object.__setattr__(self, "charges", np.array(self.charges, float))
         object.__setattr__(self, "cell", cell)
         object.__setattr__(self, "numbers", np.array(self.numbers, int))
         object.__setattr__(self, "frac", cells.wrap(frac))
@@ -105,6 +108,7 @@ class Framework:
             numbers=np.tile(self.numbers, len(shifts)),
             frac=(self.frac[None] + shifts[:, None]) / counts,
             measured=(),
+            charges=None if self.charges is None else np.tile(self.charges, len(shifts)),
         )
 
 

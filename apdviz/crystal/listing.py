@@ -25,6 +25,7 @@ ATOM = np.dtype(
         ("occupancy", float),
         ("assembly", "U8"),  # of disorder; empty if none
         ("group", "U8"),
+        ("charge", float),  # NaN if the file gives none
     ]
 )
 
@@ -68,6 +69,7 @@ def new_atoms(numbers: np.ndarray, frac: np.ndarray) -> np.ndarray:
     """Fully occupied atoms, labelled by element and position in the list."""
     atoms = np.zeros(len(numbers), ATOM)
     atoms["number"], atoms["frac"], atoms["occupancy"] = numbers, np.reshape(frac, (-1, 3)), 1
+    atoms["charge"] = np.nan
     atoms["label"] = [f"{SYMBOLS[number]}{n + 1}" for n, number in enumerate(numbers)]
     return atoms
 

@@ -15,7 +15,7 @@ from apdviz.forcefield.fugacity import activity
 from apdviz.forcefield.guests import Conditions, Guest
 from apdviz.forcefield.host import energy_grid
 from apdviz.forcefield.pockets import block_sealed, escape_levels, is_sealed
-from apdviz.grid.periodic import Grid
+from apdviz.grid.periodic import SPACING, Grid
 from apdviz.units import KJ_MOL_PER_KELVIN
 
 CLOSED = 20.0  # kT of repulsion beyond which a point counts as inside an atom
@@ -68,9 +68,13 @@ class Landscape:
         return float(np.exp(self.log_scale) * self.weight.sum(dtype=np.float64))
 
 
-def build_landscape(framework: Framework, conditions: Conditions) -> Landscape:
+def build_landscape(
+    framework: Framework, conditions: Conditions, spacing: float = SPACING
+) -> Landscape:
     guest = conditions.guest
-    landscape = Landscape(framework, conditions, host_energy(framework, guest, conditions.tail))
+    landscape = Landscape(
+        framework, conditions, host_energy(framework, guest, conditions.tail, spacing)
+    )
     if not conditions.block_pockets:
         return landscape
     energy = block_sealed(landscape.energy, is_sealed(landscape.escape.values, conditions))
@@ -83,6 +87,6 @@ def build_landscape(framework: Framework, conditions: Conditions) -> Landscape:
 
 
 @lru_cache(maxsize=2)
-def host_energy(framework: Framework, guest: Guest, tail: bool) -> Grid:
+def host_energy(framework: Framework, guest: Guest, tail: bool, spacing: float) -> Grid:
     """One grid serves every temperature, pressure and method."""
-    return energy_grid(framework, guest, tail)
+    return energy_grid(framework, guest, tail, spacing)

@@ -53,6 +53,8 @@ def check_shape(shape: Shape) -> None:
 
 def grid_shape(cell: np.ndarray, spacing: float = SPACING) -> Shape:
     """Counts that split into whole blocks and suit FFTs."""
+    if not 0.01 <= spacing <= 1:
+        raise InputError(f"The spacing must be between 0.01 and 1 Å, not {spacing:g}.")
     blocks = np.ceil(cells.lengths(cell) / (BLOCK * spacing) - 1e-6)
     shape = tuple(BLOCK * fft.next_fast_len(int(n)) for n in blocks)
     check_shape(shape)

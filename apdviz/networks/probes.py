@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from apdviz.crystal.cell import volume
 from apdviz.forcefield.landscape import Landscape
 from apdviz.grid.periodic import BLOCK
 from apdviz.grid.resample import deposit, interpolate
@@ -38,6 +39,15 @@ class Probes:
             conditions.temperature,
             conditions.tail,
         )
+
+    @property
+    def frac(self) -> np.ndarray:
+        return np.argwhere(self.open) / self.open.shape
+
+    @property
+    def log_density(self) -> np.ndarray:
+        """`log_ideal` per Å³."""
+        return self.log_ideal - np.float32(np.log(volume(self.cell) / self.open.size))
 
     def refine(self, landscape: Landscape, shares: np.ndarray) -> np.ndarray:
         """The fine map, Boltzmann factor times a smooth factor, that gives each probe its share.

@@ -1,10 +1,18 @@
-"""The guests and conditions that DeepAPD-Field is trained for."""
+"""The guests and conditions that the networks are trained for."""
+
+from dataclasses import replace
 
 from apdviz.errors import OutOfRangeError
 from apdviz.forcefield.fugacity import saturation_pressure
-from apdviz.forcefield.guests import Conditions, Guest
+from apdviz.forcefield.guests import GUESTS, Conditions, Guest
 from apdviz.networks.probes import Probes
 
+# The paper's three states.
+STATES = {
+    "CH4 1 bar": Conditions(GUESTS["CH4"], 298, 1),
+    "CH4 65 bar": Conditions(GUESTS["CH4"], 298, 65),
+    "Xe 1 bar": Conditions(GUESTS["Xe"], 298, 1),
+}
 REDUCED_TEMPERATURES = (1.1, 4.0)  # kT/ε
 SIGMAS = (3.3, 4.1)  # Å
 EPSILONS = (105.0, 250.0)  # K
@@ -34,6 +42,17 @@ def check_scope(conditions: Conditions) -> None:
     else:
         return
     raise OutOfRangeError(f"DeepAPD-Field is trained for {trained}.")
+
+
+def trained_state(conditions: Conditions, trained: tuple[str, ...]) -> str:
+    """The name of one of a DeepAPD's states."""
+    for name in trained:
+        if STATES[name] == replace(conditions, block_pockets=False):
+            return name
+    raise OutOfRangeError(
+        f"DeepAPD is trained only for {', '.join(trained)}, at 298 K and with the tail term; "
+        f"not for {conditions}{' without it' * (not conditions.tail)}."
+    )
 
 
 def is_too_deep(probes: Probes) -> bool:

@@ -1,51 +1,63 @@
-"""Weights on disk: one safetensors file, with the network's size in its metadata."""
+"""Weights on disk: one safetensors file, with the network's kind and size in its metadata."""
 
 import json
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 
 from apdviz.errors import InputError
 from apdviz.networks.field import FieldNetwork, FieldSize
+from apdviz.networks.header import FORMAT_VERSION, not_weights, read_header
 from apdviz.storage import atomic_write
-
-FORMAT_VERSION = 1
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def save_network(network: FieldNetwork, path: Path, training: dict) -> None:
+def save_network(network: Any, path: Path, training: dict) -> None:
     """`training` records how the weights came about."""
-    config = {"format": FORMAT_VERSION, "network": "field", "size": asdict(network.size)}
+    kind = "field" if isinstance(network, FieldNetwork) else "deepapd"
+    config = {"format": FORMAT_VERSION, "network": kind, "size": asdict(network.size)}
     metadata = {"apdviz": json.dumps(config | {"training": training})}
     with atomic_write(path) as stream:
         stream.write(save(network.state_dict(), metadata))
 
 
-def read_network(path: Path) -> FieldNetwork:
+def read_network(path: Path) -> Any:
+    header = read_header(path)
+    network: torch.nn.Module
     try:
-        with safe_open(path, "pt") as stored:
-            config = json.loads(stored.metadata()["apdviz"])
-            if config["format"] > FORMAT_VERSION:
-                raise InputError(f"{path} was trained by a newer apdviz. Upgrade to use it.")
-            network = FieldNetwork(FieldSize(**config["size"]))
-            network.load_state_dict({key: stored.get_tensor(key) for key in stored.keys()})  # noqa: SIM118
-    except (SafetensorError, KeyError, TypeError, RuntimeError) as error:
-        raise InputError(f"{path} does not hold weights made by `apdviz train`.") from error
+        if header.network == "field":
+            network = FieldNetwork(FieldSize(**header.size))
+        else:
+            from apdviz.networks.deepapd import DeepAPD, DeepAPDSize  # torch-geometric is slow
+
+            network = DeepAPD(DeepAPDSize(**header.size | {"states": header.states}))
+        network.load_state_dict(load_file(path))
+    except (TypeError, RuntimeError) as error:
+        raise not_weights(path) from error
     return network.to(best_device())
 
 
-def cached_network(path: Path) -> FieldNetwork:
+def starting_network(kind: type, size: Any, start: Path | None, seed: int) -> Any:
+    """A new network of that size, or else the one in `start`."""
+    torch.manual_seed(seed)
+    network = read_network(start) if start else kind(size).to(best_device())
+    if not isinstance(network, kind):
+        raise InputError(f"{start} holds the other network. Give --network to match it.")
+    return network
+
+
+def cached_network(path: Path) -> Any:
     """Shared between callers, for prediction only."""
     return _read_once(path, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
-def _read_once(path: Path, _modified: int) -> FieldNetwork:
+def _read_once(path: Path, _modified: int) -> Any:
     return read_network(path).eval().requires_grad_(False)

@@ -18,7 +18,7 @@ from apdviz.networks.scope import check_scope
 from apdviz.screening.journal import Journal
 from apdviz.screening.rows import Outcome, Settings, Task, failed, predict_rows, simulate_rows
 from apdviz.storage import atomic_write
-from apdviz.workflow import weights_of
+from apdviz.workflow import field_weights
 
 RANKED_BY = {"volume": "reachable_cm3_cm3", "mass": "reachable_mmol_g"}
 LEADING = ["file", "status", "rank", "guest", "temperature_K", "pressure_bar"]
@@ -49,8 +49,7 @@ class Screen:
         table_format(self.output.name)
         if self.rank_by not in RANKED_BY or self.check_top < 0:
             raise InputError("Rank by volume or by mass, and check zero or more of the best.")
-        if weights_of(self.settings.model) is None:
-            raise InputError("The Boltzmann map has no uptake to rank by. Choose a network.")
+        field_weights(self.settings.model)
         for conditions in self.settings.conditions:
             check_scope(conditions)
 

@@ -18,9 +18,9 @@ from apdviz.errors import InputError, NoPoresError, OutOfRangeError
 from apdviz.forcefield.guests import GUESTS, Conditions
 from apdviz.forcefield.landscape import build_landscape
 from apdviz.grid.similarity import noise_free_tanimoto
+from apdviz.networks.scope import STATES
 from apdviz.storage import atomic_write
 from apdviz.training.corpus import Corpus
-from apdviz.training.labels import STATES
 from apdviz.training.references import Reference, reference_for, states_for
 from apdviz.workflow import predict_at, read_structure, weights_of
 
@@ -31,7 +31,7 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class Plan:
     folder: Path
-    models: tuple[str, ...] = ("field", "boltzmann")
+    models: tuple[str, ...] = ("field", "deepapd", "boltzmann")
     split: str = "test"
     count: int = 200
     reruns: int = 40  # of those, how many also get default GCMC scored: the noise floor

@@ -16,15 +16,10 @@ from apdviz.forcefield.landscape import Landscape
 from apdviz.gcmc.ensemble import Ensemble
 from apdviz.grid.resample import deposit
 from apdviz.networks.probes import Probes
+from apdviz.networks.scope import STATES
 from apdviz.storage import atomic_write
 from apdviz.training.corpus import name_seed
 
-# The paper's three states.
-STATES = {
-    "CH4 1 bar": Conditions(GUESTS["CH4"], 298, 1),
-    "CH4 65 bar": Conditions(GUESTS["CH4"], 298, 65),
-    "Xe 1 bar": Conditions(GUESTS["Xe"], 298, 1),
-}
 # What labels span: a little more than a model trained on them may be asked for.
 REDUCED_TEMPERATURES = (1.05, 4.2)
 SIGMAS, EPSILONS = (3.25, 4.15), (100.0, 260.0)
@@ -48,7 +43,7 @@ def make_labels(framework: Framework, seed: int) -> list[Label]:
     labels = []
     for landscape in _draw_landscapes(framework, rng):
         ensemble = Ensemble([landscape], int(rng.integers(2**62)))
-        if _sample(ensemble) < WORST_ERROR:
+        if sample(ensemble) < WORST_ERROR:
             probes = Probes.of(landscape)
             halves = np.array([deposit(half)[probes.open] for half in ensemble.histograms()])
             halves *= ensemble.uptake()[0] / halves.sum(axis=1, keepdims=True)
@@ -57,7 +52,7 @@ def make_labels(framework: Framework, seed: int) -> list[Label]:
     return labels
 
 
-def _sample(ensemble: Ensemble) -> float:
+def sample(ensemble: Ensemble) -> float:
     """Run until the uptake is good or the moves are spent; return its relative error."""
     while True:
         ensemble.advance()

@@ -14,10 +14,10 @@ from apdviz.formats.archive import Archive, read_archive, write_archive
 from apdviz.formats.source import Source
 from apdviz.gcmc.simulation import Simulation
 from apdviz.grid.periodic import Grid
-from apdviz.networks.scope import check_scope
+from apdviz.networks.scope import STATES, check_scope
 from apdviz.storage import atomic_write
 from apdviz.training.corpus import name_seed
-from apdviz.training.labels import STATES, at_random, random_guest
+from apdviz.training.labels import at_random, random_guest
 from apdviz.workflow import start_simulation
 
 EMPTY_TANK, RANDOM = "CH4 5.8 bar", "random"

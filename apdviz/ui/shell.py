@@ -15,7 +15,16 @@ from apdviz.ui.state import bound
 from apdviz.ui.text import plain, stop_on_bad_input
 from apdviz.ui.uploads import open_files, open_structure
 
-PAGES = ("compare", "structure", "isotherm", "mixture", "screening", "accuracy")
+PAGES = (
+    "compare",
+    "structure",
+    "isotherm",
+    "mixture",
+    "deformation",
+    "embeddings",
+    "screening",
+    "accuracy",
+)
 STYLE = Path(__file__).with_name("style.css")
 POLL = 0.4  # s
 
@@ -34,7 +43,9 @@ def run() -> None:
     st.html(STYLE)
     with st.sidebar:
         _structure_controls()
-        _gas_controls()
+        if page.title != "Deformation":  # which has guests of its own
+            _gas_controls()
+        _option_controls()
     with st.container():
         _messages()
     with stop_on_bad_input():
@@ -79,6 +90,9 @@ def _gas_controls() -> None:
     left, right = st.columns(2)
     left.number_input("Temperature (K)", step=10.0, format="%g", **bound("temperature"))
     right.number_input("Pressure (bar)", step=1.0, format="%g", **bound("pressure"))
+
+
+def _option_controls() -> None:
     with st.expander("Pockets, clean-up and tail"):
         st.toggle("Block sealed pockets", **bound("block_pockets"))
         st.toggle("Remove bound solvent", **bound("remove_bound_solvent"))

@@ -11,9 +11,9 @@ from apdviz.forcefield.guests import GUESTS, Conditions
 from apdviz.ui import state
 from apdviz.ui.jobs import Job
 from apdviz.ui.state import bound
-from apdviz.workflow import BOLTZMANN, FIELD
+from apdviz.workflow import BOLTZMANN, DEEPAPD, FIELD
 
-MODELS = {FIELD: "field", BOLTZMANN: "boltzmann"}
+MODELS = {FIELD: "field", DEEPAPD: "deepapd", BOLTZMANN: "boltzmann"}
 SIDES = {"first": "Left", "second": "Right"}
 
 
@@ -31,7 +31,7 @@ def stand_in_message(error: OutOfRangeError) -> str:
 
 
 def side_controls() -> None:
-    options = [FIELD, "GCMC", BOLTZMANN, *state.material().imported]
+    options = [FIELD, "GCMC", DEEPAPD, BOLTZMANN, *state.material().imported]
     for key, label in SIDES.items():
         state.menu(label, key, options)
     if st.toggle("Other gas on the right", **bound("other_gas")):

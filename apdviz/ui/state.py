@@ -68,6 +68,11 @@ DEFAULTS = (
         "mixture_first": "Xe",
         "mixture_second": "Kr",
         "mixture_share": 20,
+        "molecule": "CO2",
+        "start": "Search",
+        "start_site": 1,
+        "position": "0.5, 0.5, 0.5",
+        "preset": "tight",
         "presenting": False,
         "upload_round": 0,
     }

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from html import escape
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -63,6 +64,16 @@ def _viewer(
     look = replace(look, level=session.pop("ahead", session.level) / 100)
     with stop_on_bad_input():
         scene = describe_scene(framework, pairing, look, plane, session.selected)
+    _mount(scene, edition)
+
+
+def still_viewer(scene: dict[str, Any]) -> None:
+    """For a scene with no level to move."""
+    _mount(scene, uuid.uuid4().hex)
+
+
+def _mount(scene: dict[str, Any], edition: str) -> None:
+    session = st.session_state
     events = _component()(
         key="viewer",
         data=pack(scene | {"edition": edition, "setting": session.level}),

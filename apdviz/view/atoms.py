@@ -16,6 +16,7 @@ class Model(NamedTuple):
     numbers: np.ndarray  # (atoms,)
     cart: np.ndarray  # (atoms, 3)
     bonds: np.ndarray  # (bonds, 2) indices
+    atom: np.ndarray  # (atoms,) the framework's atom that each is a copy of
 
 
 def cell_shifts(repeats: Repeats) -> np.ndarray:
@@ -55,4 +56,4 @@ def build_model(framework: Framework, repeats: Repeats = (1, 1, 1), whole: bool 
     ]
     table = np.array(nodes, int).reshape(-1, 4)
     cart = (frac[table[:, 0]] + table[:, 1:]) @ framework.cell
-    return Model(numbers[table[:, 0]], cart, np.array(pairs, int).reshape(-1, 2))
+    return Model(numbers[table[:, 0]], cart, np.array(pairs, int).reshape(-1, 2), table[:, 0])

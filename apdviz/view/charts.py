@@ -1,4 +1,4 @@
-"""Plotly figures of isotherms, screening tables and the models' accuracy."""
+"""Plotly figures of isotherms, screening tables, site embeddings and the models' accuracy."""
 
 from html import escape
 
@@ -9,11 +9,19 @@ import plotly.graph_objects as go
 from apdviz.adsorption.amounts import unit_factors
 from apdviz.adsorption.files import Measured
 from apdviz.adsorption.isotherm import Isotherm
+from apdviz.units import ENERGY_UNITS
 from apdviz.view import palette
 from apdviz.view.figures import diagonal, figure, scatter
 
-MODEL_NAMES = {"field": "DeepAPD-Field", "gcmc": "GCMC again", "boltzmann": "Boltzmann"}
-MODEL_COLOURS = {"field": palette.FIRST, "gcmc": palette.SECOND, "boltzmann": palette.NEUTRAL}
+MODEL_NAMES = {
+    "field": "DeepAPD-Field",
+    "deepapd": "DeepAPD",
+    "gcmc": "GCMC again",
+    "boltzmann": "Boltzmann",
+}
+MODEL_COLOURS = dict(
+    zip(MODEL_NAMES, (palette.FIRST, palette.MATCHED, palette.SECOND, palette.NEUTRAL), strict=True)
+)
 
 
 def isotherm_figure(
@@ -70,6 +78,41 @@ def screening_figure(table: pd.DataFrame, x: str, y: str) -> go.Figure:
         "hovertemplate": "%{text}<br>%{x:.4g}, %{y:.4g}<extra></extra>",
     }
     return figure([points], escape(x), escape(y), height=380)
+
+
+def atlas_figure(
+    own: pd.DataFrame,
+    reference: pd.DataFrame,
+    own_places: np.ndarray,
+    reference_places: np.ndarray,
+    similar: pd.DataFrame,
+    unit: str,
+) -> go.Figure:
+    """Our sites as numbered stars among the reference sites, with the `similar` ones ringed."""
+
+    def points(table: pd.DataFrame, places: np.ndarray, **marker: object) -> dict:
+        energies = (table.energy * ENERGY_UNITS[unit]).tolist()
+        hover = [
+            f"{escape(row.framework)}, site {row.site}<br>{energy:.3g} {unit}<br>{row.walls}"
+            for row, energy in zip(table.itertuples(), energies, strict=True)
+        ]
+        colour = {"color": energies, "coloraxis": "coloraxis"}
+        return scatter(*places.T, marker=colour | marker, hovertext=hover, hoverinfo="text")
+
+    keys = ["framework", "site"]
+    ringed = reference.set_index(keys).index.isin(similar.set_index(keys).index)
+    outline = {"color": palette.MARKS["first"].colour, "width": 2}
+    ring = {"symbol": "circle-open", "size": 15, "color": outline["color"], "line": outline}
+    traces = [
+        points(reference, reference_places, size=8) | {"name": "Reference sites"},
+        scatter(*reference_places[ringed].T, name="Most similar", marker=ring, hoverinfo="skip"),
+        points(own, own_places, size=22, symbol="star", line=outline)
+        | {"name": escape(own.framework[0]), "mode": "markers+text", "text": own.site.tolist()}
+        | {"textposition": "top right"},
+    ]
+    bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
+    scale = {"colorscale": palette.ENERGY_SCALE, "colorbar": {"title": {"text": unit}}}
+    return figure(traces, "UMAP 1", "UMAP 2", xaxis=bare, yaxis=bare, coloraxis=scale, height=580)
 
 
 def tanimoto_figure(cases: pd.DataFrame) -> go.Figure:

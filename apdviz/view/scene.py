@@ -13,9 +13,10 @@ from apdviz.crystal.framework import Framework
 from apdviz.distribution import Distribution
 from apdviz.errors import InputError
 from apdviz.forcefield.landscape import host_energy
+from apdviz.grid.periodic import SPACING
 from apdviz.units import ENERGY_UNITS, KJ_MOL_PER_KELVIN
 from apdviz.view import palette
-from apdviz.view.atoms import Repeats, build_model, cell_shifts
+from apdviz.view.atoms import Model, Repeats, build_model, cell_shifts
 from apdviz.view.pairing import Pairing
 from apdviz.view.planes import CORNERS, EDGES, Plane
 from apdviz.view.surfaces import Mesh, volume_of
@@ -68,7 +69,7 @@ def _surface(distribution: Distribution, colour: str, look: Look) -> Surface:
     mesh = volume_of(distribution.grid).surface(_level(distribution, look))
     if not look.by_energy or distribution.guest is None:
         return Surface(mesh, colour, look.opacity)
-    energy = host_energy(distribution.framework, distribution.guest, distribution.tail)
+    energy = host_energy(distribution.framework, distribution.guest, distribution.tail, SPACING)
     energies = energy.sample(mesh.points @ np.linalg.inv(energy.cell)) * KJ_MOL_PER_KELVIN
     return Surface(mesh, colour, look.opacity, energies)
 
@@ -95,18 +96,21 @@ def build_panels(pairing: Pairing, look: Look) -> list[Panel]:
 
 
 def atom_geometry(framework: Framework, look: Look) -> dict[str, np.ndarray]:
-    """Spheres, and half-bonds that each run from an atom to the middle of its bond."""
     if len(framework.numbers) * np.prod(look.repeats) > MOST_ATOMS:
         raise InputError(f"That supercell has over {MOST_ATOMS:,} atoms. Show fewer cells.")
-    model = build_model(framework, look.repeats, look.whole_linkers)
-    style = ATOM_STYLES.index(look.atoms)
+    return model_geometry(build_model(framework, look.repeats, look.whole_linkers), look.atoms)
+
+
+def model_geometry(
+    model: Model, atom_style: str, colours: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
+    """Spheres, and half-bonds that each run from an atom to the middle of its bond."""
+    style = ATOM_STYLES.index(atom_style)
     radii = (0.1 + 0.22 * COVALENT_RADII, 0.05 + 0 * VDW_RADII, VDW_RADII, VDW_RADII)[style]
-    shown = np.s_[:] if look.atoms != "Hidden" else np.s_[:0]
+    shown = np.s_[:] if atom_style != "Hidden" else np.s_[:0]
     ends, others = np.vstack([model.bonds, model.bonds[:, ::-1]])[: None if style < 2 else 0].T
-    colours, halves = (
-        palette.atom_colours(model.numbers),
-        (model.cart[others] - model.cart[ends]) / 2,
-    )
+    colours = palette.atom_colours(model.numbers) if colours is None else colours
+    halves = (model.cart[others] - model.cart[ends]) / 2
     half_lengths = np.linalg.norm(halves, axis=1)
     return {
         "centres": model.cart[shown],
@@ -124,28 +128,30 @@ def box_edges(framework: Framework, look: Look) -> np.ndarray:
     return (CORNERS * look.repeats @ framework.cell)[EDGES]
 
 
+def spread(framework: Framework, frac: np.ndarray, look: Look) -> list:
+    """The Cartesian positions of those points in every cell that is shown."""
+    on_faces_too = images(framework.cell, frac, 0.3).frac
+    tiled = (on_faces_too + cell_shifts(look.repeats)[:, None]).reshape(-1, 3)
+    return np.unique((tiled @ framework.cell).round(2), axis=0).tolist()
+
+
 def markers(pairing: Pairing, side: int | None, look: Look) -> list[dict[str, Any]]:
     """One entry per class, with the Cartesian positions of its copies."""
     framework = pairing.framework
-
-    def spread(frac: np.ndarray) -> list:
-        on_faces_too = images(framework.cell, frac, 0.3).frac
-        tiled = (on_faces_too + cell_shifts(look.repeats)[:, None]).reshape(-1, 3)
-        return np.unique((tiled @ framework.cell).round(2), axis=0).tolist()
-
     entries = [
         {
             "site": row.number,
             "kind": row.status,
             "sealed": row.site.sealed,
-            "at": spread(((side is not None and row.sites[side]) or row.site).copies),
+            "at": spread(
+                framework, ((side is not None and row.sites[side]) or row.site).copies, look
+            ),
         }
         for row in pairing.rows
     ]
     if framework.measured:
-        entries.append(
-            {"kind": "measured", "at": spread(np.array([a.frac for a in framework.measured]))}
-        )
+        frac = np.array([atom.frac for atom in framework.measured])
+        entries.append({"kind": "measured", "at": spread(framework, frac, look)})
     return entries if look.markers else []
 
 

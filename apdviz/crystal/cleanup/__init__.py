@@ -36,8 +36,11 @@ def clean_up(listing: Listing, options: CleanUp) -> Framework:
     else:
         check_overlaps(listing)
     measured = _measured(guests[guests["number"] != H])
+    charges = listing.atoms["charge"]
+    # Many programs write a column of zeros.
+    known = charges if np.isfinite(charges).all() and charges.any() else None
     return Framework(
-        listing.cell, listing.numbers, listing.frac, listing.name, listing.notes, measured
+        listing.cell, listing.numbers, listing.frac, listing.name, listing.notes, measured, known
     )
 
 

@@ -119,6 +119,8 @@ def _listed_atoms(block: Block, cell: np.ndarray) -> tuple[np.ndarray, np.ndarra
     for row in np.flatnonzero(~(occupancy >= 0))[:1]:
         raise InputError(f"Atom {labels[row]} has the occupancy {column('occupancy')[row]!r}.")
     atoms["occupancy"] = np.minimum(occupancy, 1)
+    charges = block.column("_atom_site_charge", "_atom_type_partial_charge")
+    atoms["charge"] = to_numbers(charges) if len(charges) == count else np.nan
     atoms["assembly"] = column("disorder_assembly")
     atoms["group"] = [group if group != "0" else "" for group in column("disorder_group")]
     letters = [t or naming.leading_letters(label) for t, label in zip(types, labels, strict=True)]

@@ -63,7 +63,7 @@ class Viewer {
       this.panels[n] = { renderer };
     }
     const own = this.panels[n];
-    if (atomsChanged || !own.atoms) own.atoms = atomActors(scene.atoms);
+    if (atomsChanged || !own.atoms) own.atoms = atomActors(panel.atoms ?? scene.atoms);
     const outline = scene.plane?.map((corner, k) => [corner, scene.plane.at(k - 1)]);
     const actors = [
       ...own.atoms,

@@ -1,0 +1,166 @@
+"""Adsorption in a framework that may deform: the protocol of Brabson, Medford and Sholl."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from ase import Atoms
+
+from apdviz.crystal.framework import Framework
+from apdviz.errors import InputError
+from apdviz.flexible.molecules import Pose
+from apdviz.flexible.relax import GUEST, Relaxed, Relaxer
+
+SIGNIFICANT = 0.05  # eV of deformation energy
+CHEMISORBED = -0.5  # eV of interaction energy
+VACUUM = 20.0  # Å along the edge of the gas's box
+
+
+@dataclass(frozen=True)
+class Protocol:
+    tolerance: float = 0.05  # eV/Å, for the largest force
+    final_tolerance: float | None = None  # to go on to afterwards, at fixed cell
+    max_steps: int = 1000  # in each stage
+    relax_cell: bool = True
+    frozen: bool = False  # no atom of the framework ever moves
+
+    def __post_init__(self) -> None:
+        if not (0 < (self.final_tolerance or self.tolerance) <= self.tolerance <= 10):
+            raise InputError("Force tolerances run from 0 to 10 eV/Å, and the final one is lower.")
+        if self.max_steps < 1:
+            raise InputError("Each stage needs at least one step.")
+
+
+PRESETS = {"paper": Protocol(), "tight": Protocol(final_tolerance=0.02)}
+DEFAULT_PRESET = "paper"
+
+
+class Energies(NamedTuple):
+    """In eV. All but the first are None for a model that predicts only that."""
+
+    adsorption: float  # Eq. 1
+    interaction: float | None = None  # Eq. 2
+    guest_self: float | None = None  # Eq. 3
+    framework_deformation: float | None = None  # Eq. 4
+    guest_deformation: float | None = None  # Eq. 5
+    static: float | None = None  # Eq. 7
+
+    @property
+    def closure(self) -> float | None:
+        """The left side of Eq. 6 less its right side."""
+        return None if None in self else self.adsorption - sum(self[1:5])  # type: ignore[arg-type]
+
+    @property
+    def significant(self) -> bool | None:
+        deformation = self.framework_deformation
+        return None if deformation is None else deformation > SIGNIFICANT
+
+    @property
+    def chemisorbed(self) -> bool | None:
+        return None if self.interaction is None else self.interaction < CHEMISORBED
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    energies: Energies
+    stages: dict[str, Relaxed]
+    empty: Atoms  # the reference: the lowest of the empty frameworks
+    loaded: Atoms  # with the guest
+
+    @property
+    def converged(self) -> bool:
+        return all(stage.converged for stage in self.stages.values())
+
+    @property
+    def displacements(self) -> np.ndarray:
+        """(framework atoms, 3) Å from empty to loaded, less the drift of the whole crystal."""
+        moves = self.loaded.positions[: len(self.empty)] - self.empty.positions
+        return moves - np.median(moves, axis=0)
+
+
+def as_atoms(framework: Framework) -> Atoms:
+    return Atoms(framework.numbers, framework.cart, cell=framework.cell, pbc=True)
+
+
+def as_framework(atoms: Atoms, name: str = "framework") -> Framework:
+    return Framework(atoms.cell.array, atoms.numbers, atoms.get_scaled_positions(), name)
+
+
+def with_guest(host: Atoms, pose: Pose) -> Atoms:
+    numbers = pose.molecule.numbers
+    return host + Atoms(numbers, pose.positions(host.cell.array), tags=[GUEST] * len(numbers))
+
+
+def in_vacuum(guest: Atoms) -> Atoms:
+    alone = Atoms(
+        guest.numbers, guest.positions, tags=guest.get_tags(), cell=[VACUUM] * 3, pbc=True
+    )
+    alone.center()
+    return alone
+
+
+class _Stages:
+    """Relaxes by a protocol, and remembers how each stage went."""
+
+    def __init__(self, relaxer: Relaxer, protocol: Protocol) -> None:
+        self.relaxer, self.protocol = relaxer, protocol
+        self.done: dict[str, Relaxed] = {}
+
+    def rough(self, name: str, start: Atoms, cell: bool = False, rigid: bool = False) -> Relaxed:
+        return self._run(name, start, self.protocol.tolerance, cell, rigid)
+
+    def finish(self, name: str, rigid: bool = False) -> Relaxed:
+        """Go on from a rough stage, if the protocol has a final tolerance."""
+        rough = self.done[name]
+        if (tolerance := self.protocol.final_tolerance) is None:
+            return rough
+        final = self._run(name, rough.atoms, tolerance, False, rigid)
+        self.done[name] = final._replace(steps=rough.steps + final.steps)
+        return self.done[name]
+
+    def whole(self, name: str, start: Atoms, rigid: bool = False) -> Relaxed:
+        self.rough(name, start, rigid=rigid)
+        return self.finish(name, rigid)
+
+    def _run(self, name: str, start: Atoms, tolerance: float, cell: bool, rigid: bool) -> Relaxed:
+        frozen, steps = self.protocol.frozen, self.protocol.max_steps
+        self.done[name] = self.relaxer.relax(
+            name, start, tolerance, steps, cell and not frozen, rigid or frozen
+        )
+        return self.done[name]
+
+
+def run_protocol(
+    framework: Framework, place: Callable[[Atoms], Pose], relaxer: Relaxer, protocol: Protocol
+) -> Outcome:
+    """`place` is given the relaxed, empty framework."""
+    stages, count = _Stages(relaxer, protocol), len(framework.numbers)
+    host = stages.rough("empty", as_atoms(framework), cell=protocol.relax_cell).atoms
+    pose = place(host)
+    loaded = stages.whole("loaded", with_guest(host, pose))
+    emptied, guest = loaded.atoms[:count], loaded.atoms[count:]
+    # A guest may knock the framework into a lower minimum, which is then the true reference.
+    candidates = stages.finish("empty"), stages.whole("emptied", emptied)
+    reference = min(candidates, key=lambda stage: stage.energy)
+    static = stages.whole("rigid", with_guest(reference.atoms, pose), rigid=True)
+    gas = stages.whole("gas", in_vacuum(with_guest(host, pose)[count:]))
+    strained, periodic, alone = map(relaxer.energy, (emptied, guest, in_vacuum(guest)))
+    energies = Energies(
+        adsorption=loaded.energy - reference.energy - gas.energy,
+        interaction=loaded.energy - strained - periodic,
+        guest_self=periodic - alone,
+        framework_deformation=strained - reference.energy,
+        guest_deformation=alone - gas.energy,
+        static=static.energy - reference.energy - gas.energy,
+    )
+    return Outcome(energies, stages.done, reference.atoms, loaded.atoms)
+
+
+def run_adsorption_only(
+    framework: Framework, place: Callable[[Atoms], Pose], relaxer: Relaxer, protocol: Protocol
+) -> Outcome:
+    """For a model whose energy is the adsorption energy itself, such as EquiformerV2-ODAC."""
+    stages, host = _Stages(relaxer, protocol), as_atoms(framework)
+    loaded = stages.whole("loaded", with_guest(host, place(host)))
+    return Outcome(Energies(loaded.energy), stages.done, host, loaded.atoms)

@@ -1,0 +1,58 @@
+"""This framework's binding sites among those of others, as DeepAPD sees them."""
+
+import streamlit as st
+
+from apdviz.errors import InputError, OutOfRangeError
+from apdviz.formats.tables import table_bytes
+from apdviz.training import atlas
+from apdviz.ui import shell, state, widgets
+from apdviz.ui.exports import download
+from apdviz.ui.text import plain
+from apdviz.units import ENERGY_UNITS
+from apdviz.view.charts import atlas_figure
+from apdviz.workflow import find_sites
+
+shell.ensure_shell()
+framework, conditions = state.framework(), state.conditions()
+widgets.title(framework.name, str(conditions))
+try:
+    distribution = state.workspace().prediction(framework, conditions, "field")
+except OutOfRangeError as error:
+    st.warning(plain(f"{error.reason} These are the sites of the Boltzmann map."))
+    distribution = state.workspace().prediction(framework, conditions, "boltzmann")
+if not (sites := find_sites(distribution, rules=state.rules())):
+    st.info("No maximum of the map lies where the framework attracts the guest.")
+    st.stop()
+with st.spinner("Describing the sites"):
+    own = state.workspace().remember(
+        (distribution, state.rules(), "embeddings"),
+        lambda: atlas.site_table(framework, conditions.guest, sites),
+    )
+reference, unit = atlas.reference_sites(conditions.guest), st.session_state.energy_unit
+
+plot, listing = st.columns([3, 2])
+with listing:
+    number = st.selectbox("Site", own.site, format_func=lambda n: f"{n}: {own.walls[n - 1]}")
+    site = own[own.site == number]
+    st.caption(
+        f"Binding energy {site.energy.iloc[0] * ENERGY_UNITS[unit]:.3g} {unit}. Most like it:"
+    )
+    similar = atlas.most_similar(site, reference, 10)
+    shown = similar.assign(**{unit: similar.energy * ENERGY_UNITS[unit]})
+    st.dataframe(
+        shown[["framework", "site", "similarity", unit, "walls"]].round(2), hide_index=True
+    )
+    st.caption(
+        f"Among {len(reference)} {reference.guest[0]} sites of {reference.framework.nunique()} "
+        f"MOFs. Walls are the atoms within {atlas.CONTACT:g} Å."
+    )
+    download("Embeddings as CSV", lambda: table_bytes(own), f"{framework.name}_embeddings.csv")
+with plot:
+    try:
+        with st.spinner("Laying out the map. The first one takes about half a minute."):
+            places = state.workspace().remember(
+                (distribution, state.rules(), "umap"), lambda: atlas.project(own, conditions.guest)
+            )
+        widgets.chart(atlas_figure(own, reference, *places, similar, unit), "atlas")
+    except InputError as error:
+        st.info(plain(str(error)))
