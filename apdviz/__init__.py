@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from apdviz.adsorption.mixture import simulate_mixture
     from apdviz.analysis.sites import PAPER_RULES, SiteRules
     from apdviz.errors import InputError, NoPoresError, OutOfRangeError
-    from apdviz.flexible.protocol import Protocol
+    from apdviz.flexible.settings import Protocol
     from apdviz.flexible.study import deform
     from apdviz.forcefield.guests import Conditions, Guest
     from apdviz.workflow import (
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         write_distribution,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "PAPER_RULES",
     "Conditions",

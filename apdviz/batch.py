@@ -23,6 +23,9 @@ class Failure:
     message: str
 
 
+CRASH = Failure("The worker crashed.")
+
+
 @dataclass(frozen=True)
 class Runner:
     workers: int | None = None  # local processes; one per core by default
@@ -91,7 +94,7 @@ def _run_locally(task: Callable, items: Iterator, workers: int) -> Iterator[tupl
                     worker.shutdown()
                     worker, done = _new_worker(), 0
                 idle.append((worker, done))
-                yield item, Failure("The worker crashed.") if crashed else future.result()
+                yield item, CRASH if crashed else future.result()
     finally:
         for worker in [each[0] for each in idle] + [each[0] for each in busy.values()]:
             worker.shutdown(cancel_futures=True)
@@ -121,5 +124,5 @@ def _run_on_dask(task: Callable, items: Iterator, address: str) -> Iterator[tupl
             try:
                 result = future.result()
             except KilledWorker:
-                result = Failure("The worker crashed.")
+                result = CRASH
             yield busy.pop(future), result

@@ -10,8 +10,8 @@ from apdviz.errors import InputError
 from apdviz.forcefield.guests import Conditions, Guest
 from apdviz.forcefield.landscape import Landscape
 from apdviz.forcefield.pockets import is_sealed
+from apdviz.grid.blocks import block_sums
 from apdviz.grid.periodic import Grid
-from apdviz.grid.resample import block_sums
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,9 @@ def from_landscape(
             "framework is held rigid. Real windows may flex and let it in, as in ZIF-8.",
         )
     return Distribution(
-        Grid(landscape.energy.cell, values / np.float32(total)),
+        Grid(
+            landscape.energy.cell, values if abs(total - 1) < 1e-6 else values / np.float32(total)
+        ),
         landscape.framework,
         conditions,
         method,

@@ -10,6 +10,8 @@ from typing import TypeVar
 
 from numba import config
 
+WORTH_THREADS = 3_000_000  # voxels, for a single pass over them
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -20,8 +22,15 @@ def thread_count() -> int:
     return max(1, int(os.environ.get("APDVIZ_THREADS") or cores))
 
 
+def in_slabs(kernel: Callable[[int, int], None], planes: int, voxels: int) -> None:
+    """Call `kernel(start, stop)` over all planes of a grid, on threads if it is large."""
+    parts = thread_count() if voxels > WORTH_THREADS else 1
+    thread_map(lambda n: kernel(n * planes // parts, (n + 1) * planes // parts), range(parts))
+
+
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    if thread_count() == 1:
+    items = list(items)
+    if min(thread_count(), len(items)) <= 1:
         return list(map(function, items))
     with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(function, items))

@@ -1,42 +1,134 @@
-"""Moves per CPU-second, ours beside RASPA3's fastest mode. Needs `raspa3` on PATH."""
+"""GCMC beside RASPA3's fastest mode, in CPU seconds from the file, on one thread."""
 
+import os
 import time
+from itertools import count
+from pathlib import Path
+from statistics import median
 
-from raspa import run_raspa
+import numpy as np
+import torch
 
-from apdviz import Conditions, read_structure
-from apdviz.forcefield.guests import GUESTS
-from apdviz.forcefield.landscape import build_landscape
-from apdviz.gcmc.ensemble import Ensemble
-from apdviz.gcmc.simulation import REPLICAS
-from apdviz.resources import EXAMPLES
+import apdviz
+from apdviz.forcefield.guests import GUESTS, Conditions
+from apdviz.gcmc.ensemble import BATCHES, Ensemble
+from apdviz.gcmc.simulation import Simulation
+from apdviz.grid.periodic import Grid
+from apdviz.grid.similarity import noise_free_tanimoto
+from apdviz.grid.smooth import smooth
+from benchmarks.common import drawn, row, timed
+from benchmarks.raspa import Run, run_raspa
 
-CASES = [
-    (name, Conditions(GUESTS[guest], 298, pressure, tail=False), cycles)
-    for name in ("Mg-MOF-74", "HKUST-1", "IJENER", "ZIF-8")
-    for guest, pressure, cycles in (("CH4", 1, 4000), ("CH4", 65, 600), ("Xe", 1, 1000))
-]
+VOLUMES = (1500, 2500, 4000, 6000)  # Å³
+STATES = [Conditions(GUESTS[name], 298, bar, tail=False) for name, bar in (("CH4", 65), ("Xe", 1))]
+TARGET = 0.98
+REFERENCE_MOVES = 24e6
+WIDTHS = (0.05, 0.08, 0.11, 0.14, 0.17, 0.2, 0.25, 0.3, 0.4)  # Å; RASPA3 is given the best
+STUDENT = 2.776  # RASPA3's 95 % interval, from five blocks, over one standard error
 
 
-def our_rate(name: str, conditions: Conditions) -> float:
-    """In production, recording all that a real run records."""
-    landscape = build_landscape(read_structure(EXAMPLES / f"{name}.cif"), conditions)
-    ensemble = Ensemble([landscape], seed=0, replicas=REPLICAS)
+def started(path: Path, state: Conditions, seed: int) -> Simulation:
+    return apdviz.start_simulation(apdviz.read_structure(path), state, seed, chains=2)
+
+
+def reference(path: Path, state: Conditions) -> tuple[Ensemble, float]:
+    """A long run, and its moves per CPU-second in production."""
+    ensemble = started(path, state, 1000).ensemble
     while not ensemble.equilibrated:
         ensemble.advance()
-    moves, started = ensemble.moves, time.process_time()
-    while ensemble.moves < moves + 6e6:
+    moves, clock = ensemble.moves, time.process_time()
+    while ensemble.moves < moves + REFERENCE_MOVES:
         ensemble.advance()
-    return (ensemble.moves - moves) / (time.process_time() - started)
+    return ensemble, (ensemble.moves - moves) / (time.process_time() - clock)
+
+
+def our_time_to_target(path: Path, state: Conditions, truth: Ensemble, seed: int) -> float:
+    """Of the shortest whole run whose map is that good."""
+    for rung in count():
+        clock, simulation = time.process_time(), started(path, state, seed)
+        while simulation.ensemble.moves < 20_000 * (1.4**rung - 1):
+            simulation.ensemble.advance()
+        simulation.run(time_limit=1e-9)  # one more block, and the estimate
+        values, seconds = simulation.distribution().grid.values, time.process_time() - clock
+        if noise_free_tanimoto(values, *truth.histograms()) >= TARGET:
+            break
+    return seconds
+
+
+def our_time_to_uptake(path: Path, state: Conditions, seed: int) -> float:
+    """Until the standard error is 1 %."""
+    clock, ensemble = time.process_time(), started(path, state, seed).ensemble
+    while (
+        not ensemble.equilibrated
+        or ensemble.blocks_kept * 2 < BATCHES
+        or np.divide(*ensemble.uptake()) < 100
+    ):
+        ensemble.advance()
+    return time.process_time() - clock
+
+
+def raspa_to_target(path: Path, state: Conditions, truth: Ensemble) -> tuple[float, Run]:
+    """Interpolated between the two runs on either side of the target. Also the longest run."""
+    framework, runs, moves = apdviz.read_structure(path), {}, 1e6
+    per_cycle = max(20, truth.uptake()[0] * truth.cells)
+    while True:
+        run = run_raspa(framework, [state], round(moves / per_cycle), shape=truth.shape)
+        grid = Grid(framework.cell, run.density)
+        best = max(noise_free_tanimoto(smooth(grid, w).values, *truth.histograms()) for w in WIDTHS)
+        runs[max(1 - best, 1e-4)] = run
+        if min(runs) <= 1 - TARGET < max(runs):
+            break
+        # The error falls about as the 0.6th power of the length; aim a little past the target.
+        factor = ((1 - best) / (1 - TARGET)) ** (1 / 0.6)
+        moves *= np.clip(factor * 1.15, 1.3, 30) if best < TARGET else np.clip(factor / 1.5, 0.1, 1)
+    errors = sorted(runs)
+    seconds = np.log([runs[error].cpu_seconds for error in errors])
+    return float(np.exp(np.interp(np.log(1 - TARGET), np.log(errors), seconds))), runs[errors[0]]
+
+
+def raspa_to_uptake(run: Run) -> float:
+    """Its set-up, plus its sampling scaled by the square of its own error bar."""
+    mean, interval = run.uptakes[0]
+    scale = (interval / STUDENT / (0.01 * mean)) ** 2
+    return run.cpu_seconds + run.production_seconds * (scale - 1)
+
+
+def compare(path: Path, state: Conditions) -> tuple[float, ...]:
+    truth, rate = reference(path, state)
+    ours = median(our_time_to_target(path, state, truth, seed) for seed in range(3))
+    uptake = median(our_time_to_uptake(path, state, seed) for seed in range(3))
+    clock = time.process_time()
+    predicted = apdviz.predict(path, state.guest, 298, state.pressure, tail=False)
+    model = time.process_time() - clock
+    similarity = noise_free_tanimoto(predicted.grid.values, *truth.histograms())
+    theirs, run = raspa_to_target(path, state, truth)
+    their_rate, their_uptake = run.moves / run.production_seconds, raspa_to_uptake(run)
+    ratios = theirs / ours, rate / their_rate, theirs / model, their_uptake / uptake
+    row(
+        f"{path.stem}, {state.guest.name}",
+        f"{ours:.2f} / {theirs:.1f} = {ratios[0]:.0f}",
+        f"{rate / 1e6:.1f} / {their_rate / 1e6:.3f} = {ratios[1]:.0f}",
+        f"{model:.2f} = {ratios[2]:.0f}, at {similarity:.3f}",
+        f"{uptake:.2f} / {their_uptake:.1f} = {ratios[3]:.0f}",
+    )
+    return ratios
+
+
+def thread_gain(path: Path) -> float:
+    """Of a whole default run, which makes the same moves on any number of threads."""
+
+    def seconds(threads: int) -> float:
+        os.environ["APDVIZ_THREADS"] = str(threads)
+        return min(timed(lambda: apdviz.simulate(path, pressure=65, chains=2)) for _ in range(2))
+
+    return seconds(1) / seconds(2)
 
 
 if __name__ == "__main__":
-    print("| Framework | State | apdviz | RASPA3 | Ratio |\n|---|---|--:|--:|--:|")
-    for name, conditions, cycles in CASES:
-        ours = our_rate(name, conditions)
-        run = run_raspa(read_structure(EXAMPLES / f"{name}.cif"), [conditions], cycles)
-        theirs = run.moves / run.production_seconds
-        print(
-            f"| {name} | {conditions} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.0f} |",
-            flush=True,
-        )
+    paths = drawn(VOLUMES)
+    apdviz.simulate(paths[0]), apdviz.predict(paths[0])  # compiled and loaded, as RASPA3 is
+    row("Two threads against one", *map(thread_gain, paths))
+    os.environ["APDVIZ_THREADS"] = "1"
+    torch.set_num_threads(1)
+    row("Case", "s to Tanimoto 0.98", "Million moves/s", "The model, s", "s to 1 % in uptake")
+    row("Median ratio", *np.median([compare(p, state) for p in paths for state in STATES], axis=0))

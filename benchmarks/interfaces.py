@@ -1,92 +1,90 @@
-"""Seconds and peak memory through Python and the command line, on CoRE MOFs of growing size."""
+"""Each feature through Python (warm) and the command line (cold), on CoRE MOFs of growing size."""
 
-import argparse
-import subprocess
-import sys
+import os
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from ase.io.cube import read_cube_data
 
 import apdviz
+from apdviz.forcefield.guests import GUESTS
+from apdviz.forcefield.host import energy_grid
 from apdviz.resources import EXAMPLES
-from apdviz.training.corpus import Corpus, name_seed
+from benchmarks.common import command, drawn, row, timed
 
-VOLUMES = (1000, 3000, 10_000, 30_000)  # Å³
-
-
-def timed(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
+VOLUMES = (600, 3000, 10_000, 30_000)  # Å³
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """Seconds and peak GB of a new process."""
-    started = time.perf_counter()
-    # Through a small parent, or the peak would start from this process's own.
-    probe = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
-    probe += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    line = [sys.executable, "-c", probe, sys.executable, "-m", "apdviz", *map(str, arguments)]
-    *_, peak = subprocess.check_output(line, stderr=subprocess.DEVNULL, text=True).splitlines()
-    return time.perf_counter() - started, int(peak) / 1e6
+def grid_on_one_thread(path: Path) -> float:
+    framework, os.environ["APDVIZ_THREADS"] = apdviz.read_structure(path), "1"
+    seconds = min(timed(lambda: energy_grid(framework, GUESTS["CH4"], True)) for _ in range(3))
+    del os.environ["APDVIZ_THREADS"]
+    return seconds
 
 
-def drawn(folder: Path, seed: int) -> list[Path]:
-    """For each volume, a random usable structure within 10 % of it."""
-    corpus, paths = Corpus(None, Path("runs")), []
-    for volume in VOLUMES:
-        near = [entry for entry in corpus.entries if abs(entry.volume / volume - 1) < 0.1]
-        for entry, member in corpus.read(sorted(near, key=lambda e: name_seed(e.name, seed))[:8]):
-            try:
-                apdviz.predict(member.source())
-            except apdviz.InputError:
-                continue
-            (folder / entry.file).write_bytes(member.data)
-            paths.append(folder / entry.file)
-            break
-    return paths
-
-
-def time_structure(path: Path) -> None:
-    result = apdviz.predict(path, pressure=65)
-    cold, peak = command("predict", path, "-p", 65)
-    times = (
-        timed(lambda: apdviz.predict(path, pressure=65)),
-        timed(lambda: apdviz.find_sites(result)),
-        timed(lambda: apdviz.simulate(path, pressure=65)),
-        timed(lambda: apdviz.isotherm(path)),
-        cold,
-        peak,
-    )
-    cells = " | ".join(f"{value:.2f}" for value in times)
-    print(f"| {path.stem} | {result.framework.volume:,.0f} | {cells} |", flush=True)
+def time_structure(path: Path, folder: Path) -> dict[str, object]:
+    result, saved = apdviz.predict(path, pressure=65), folder / "map.cube"
+    apdviz.write_distribution(result, saved)
+    predict = min(timed(lambda: apdviz.predict(path, pressure=65)) for _ in range(3))
+    warm = {
+        "inspect": timed(lambda: apdviz.read_structure(path)),
+        "predict": predict,
+        "predict --model deepapd": timed(
+            lambda: apdviz.predict(path, pressure=65, model="deepapd")
+        ),
+        "simulate": timed(lambda: apdviz.simulate(path, pressure=65)),
+        "sites": timed(lambda: apdviz.find_sites(saved)),
+        "compare": timed(lambda: apdviz.compare(saved, saved)),
+        "isotherm": timed(lambda: apdviz.isotherm(path)),
+        "mixture": timed(lambda: apdviz.simulate_mixture(path, {"Xe": 20, "Kr": 80})),
+    }
+    arguments = {"sites": [saved], "compare": [saved, saved]}
+    arguments |= dict.fromkeys(("inspect", "isotherm", "mixture"), [path])
+    cells: dict[str, object] = {"Framework": path.stem, "Å³": result.framework.volume}
+    for name, seconds in warm.items():
+        cold, peak = command(*name.split(), *arguments.get(name, [path, "-p", 65]))
+        cells[f"`{name}`"] = f"{seconds:.2f} / {cold:.1f} / {peak:.1f}"
+    grid = grid_on_one_thread(path)
+    return cells | {"Energy grid, one thread": grid, "`predict` over that": predict / grid}
 
 
 def time_cube(folder: Path) -> None:
     framework = apdviz.read_structure(EXAMPLES / "MOF-5.cif").repeated((2, 2, 1))
     result, path = apdviz.predict(framework, model="boltzmann"), folder / "large.cube"
-    apdviz.write_distribution(result, path)
-    apdviz.read_distribution(path)
     writing = timed(lambda: apdviz.write_distribution(result, path))
-    ours, theirs = (
-        timed(lambda: apdviz.read_distribution(path)),
-        timed(lambda: read_cube_data(path)),
-    )
-    size = path.stat().st_size / 1e6
+    ours = timed(lambda: apdviz.read_distribution(path))
+    theirs, size = timed(lambda: read_cube_data(path)), path.stat().st_size / 1e6
     print(f"A {size:.0f} MB cube: write {writing:.2f} s, read {ours:.2f} s; ASE {theirs:.2f} s")
 
 
+def time_deformation(folder: Path) -> None:
+    from chgnet.model.dynamics import CHGNetCalculator
+
+    from apdviz.flexible.force_fields import FORCE_FIELDS
+    from apdviz.flexible.protocol import as_atoms
+
+    path = EXAMPLES / "Mg-MOF-74.cif"
+    for name in ("uff4mof", "chgnet"):
+        seconds, peak = command("deform", path, "-f", name, "--work", folder)
+        print(f"`deform` of CO2 in Mg-MOF-74 by {name}: {seconds:.1f} s, {peak:.1f} GB")
+    atoms = as_atoms(apdviz.read_structure(EXAMPLES / "UiO-66.cif"))
+    ours, theirs = (
+        min(timed(lambda: each.calculate(atoms, ["stress"])) for _ in range(4))  # noqa: B023
+        for each in (FORCE_FIELDS["chgnet"].prepare().calculator, CHGNetCalculator())
+    )
+    print(f"One CHGNet step of UiO-66: {ours:.3f} s; by its own calculator {theirs:.3f} s")
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
-    apdviz.simulate(EXAMPLES / "Mg-MOF-74.cif")
-    print("| Framework | Å³ | predict | sites | simulate | isotherm | cold command | its GB |")
+    paths = drawn(VOLUMES)
+    for model in ("field", "deepapd"):
+        apdviz.predict(paths[0], model=model)
+    apdviz.simulate(paths[0])
+    print("Each cell: seconds in warm Python / seconds of a cold command / its peak GB")
     with tempfile.TemporaryDirectory() as scratch:
-        for structure in drawn(Path(scratch), seed):
-            time_structure(structure)
+        columns = [time_structure(path, Path(scratch)) for path in paths]
+        for label in columns[0]:
+            row(label, *(column[label] for column in columns))
         time_cube(Path(scratch))
+        time_deformation(Path(scratch))
     print(f"--help: {command('--help')[0]:.2f} s")

@@ -1,21 +1,28 @@
-"""The page in Chromium, on HKUST-1. Run from the checkout as `python -m benchmarks.page`.
+"""The page in Chromium, on HKUST-1.
 
 A 3D step is timed from the key press to the last WebGL draw call. Rasterising is left out: here it
 is done in software, and on a laptop by the graphics card.
 """
 
-import shutil
-import time
-from collections.abc import Callable
 from statistics import median
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser
 
 from apdviz.resources import EXAMPLES
-from tests.browser.driver import Tab, serve
+from benchmarks.common import timed
+from tests.browser.driver import Tab, chromium, serve
 
 STEPS = ["ArrowLeft"] * 5  # from 50 % down
 JUMPS = ["PageDown"] * 3  # by two steps, to levels that were not fetched ahead
+# What each other page shows last.
+FINISHED = {
+    "Structure": "text=Largest cavity",
+    "Isotherm": "text=/GCMC: (\\d+) of \\1 points/",
+    "Mixture": "text=Xe/Kr selectivity",
+    "Deformation": "text=to install",
+    "Embeddings": "text=UMAP 1",
+    "Accuracy": ".st-key-entropy .js-plotly-plot",
+}
 
 # Runs in every frame, stpyvista's too, and tells the top one.
 SPY = """
@@ -51,12 +58,6 @@ def level_steps(tab: Tab, keys: list[str]) -> float:
     return median(map(step, keys))
 
 
-def milliseconds(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    action()
-    return 1000 * (time.perf_counter() - started)
-
-
 def slice_step(tab: Tab) -> float:
     drawing = "document.querySelector('.st-key-slices .contourlayer')?.innerHTML"
     tab.page.wait_for_timeout(1000)
@@ -71,18 +72,21 @@ def drop_to_picture(tab: Tab, name: str) -> float:
         tab.drop(EXAMPLES / "HKUST-1.cif", f"{name}.cif")
         tab.until(f"s.subject.startsWith('{name}') && s.panels[0].surfaces.length")
 
-    took = milliseconds(drop)
+    took = 1000 * timed(drop)
     tab.converged(name)
     tab.page.wait_for_timeout(1500)
     return took
 
 
+def visit(tab: Tab, name: str, mark: str) -> float:
+    tab.settle()
+    return timed(lambda: (tab.go(name), tab.page.locator(mark).first.wait_for()))
+
+
 if __name__ == "__main__":
-    with sync_playwright() as playwright:
-        flags = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+    with chromium() as browser:
         with serve() as address:
-            ours = spied_tab(chromium, address)
+            ours = spied_tab(browser, address)
             ours.converged("HKUST-1")
             print(f"Level step: {(level := level_steps(ours, STEPS)):.0f} ms")
             ours.page.reload()
@@ -90,7 +94,9 @@ if __name__ == "__main__":
             print(f"Level jump: {level_steps(ours, JUMPS):.0f} ms")
             print(f"Slice step: {median(slice_step(ours) for _ in range(5)):.0f} ms")
             print(f"Drop to picture: {median(drop_to_picture(ours, n) for n in 'xyz'):.0f} ms")
+            for name, mark in FINISHED.items():
+                print(f"First visit to {name}: {visit(ours, name, mark):.1f} s")
             ours.page.close()
         with serve(script="benchmarks/stpyvista_page.py") as address:
-            peer = level_steps(spied_tab(chromium, address), STEPS)
+            peer = level_steps(spied_tab(browser, address), STEPS)
             print(f"Level step through stpyvista: {peer:.0f} ms, {peer / level:.1f} times as long")

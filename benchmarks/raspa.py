@@ -21,6 +21,7 @@ from apdviz.forcefield.guests import Conditions
 from apdviz.forcefield.pair import CUTOFF
 from apdviz.forcefield.uff import uff_parameters
 from apdviz.formats.site_cif import structure_cif
+from apdviz.workflow import read_distribution
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Run:
     moves: int  # in production
     production_seconds: float
     cpu_seconds: float  # set-up included
+    density: np.ndarray | None  # of the first species, on our grid points
 
 
 def _force_field(framework: Framework, species: Sequence[Conditions]) -> dict:
@@ -93,10 +95,22 @@ def _inputs(
 
 
 def run_raspa(
-    framework: Framework, species: Sequence[Conditions], cycles: int, box: float = 2 * CUTOFF
+    framework: Framework,
+    species: Sequence[Conditions],
+    cycles: int,
+    box: float = 2 * CUTOFF,
+    shape: tuple[int, ...] | None = None,
 ) -> Run:
-    """`box` is the least width of the simulation box, in Å."""
+    """`box` is the least width of the simulation box, in Å. With a `shape`, it makes a map too."""
     files = _inputs(framework, species, cycles, box)
+    if shape:
+        files["simulation"]["NumberOfInitializationCycles"] = min(cycles // 4, 1000)
+        files["simulation"]["Systems"][0] |= {
+            "ComputeDensityGrid": True,
+            "SampleDensityGridEvery": 1,
+            "WriteDensityGridEvery": cycles,
+            "DensityGridSize": list(shape),
+        }
     files["force_field"] = _force_field(framework, species)
     # RASPA3 looks up the force field by label.
     cif = re.sub(r"(?m)^([A-Z][a-z]?)\d+ ", r"\1 ", structure_cif(framework))
@@ -109,10 +123,13 @@ def run_raspa(
         subprocess.run(["raspa3"], cwd=folder, check=True, capture_output=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         log = next(Path(folder, "output").glob("*.txt")).read_text()
+        cube = next(Path(folder).glob("*/grid_unitcell_component_*.cube"), None)
+        density = cube and read_distribution(cube, framework).grid.values
     loadings = re.findall(r"Abs\. loading average\s+(\S+) \+/-\s+(\S+) \[molecules/uc\]", log)
     return Run(
         [(float(mean), float(error)) for mean, error in loadings],
         int(re.findall(r"Production count MC-steps:\s+(\d+)", log)[-1]),
         float(re.findall(r"Production simulation time:\s+(\S+)", log)[-1]),
         after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,
+        density,
     )

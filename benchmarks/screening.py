@@ -12,6 +12,7 @@ import pandas as pd
 import psutil
 
 from apdviz.training.corpus import Corpus, name_seed
+from benchmarks.common import WORK, seed
 
 COUNT = 1000
 
@@ -25,8 +26,8 @@ def memory(process: psutil.Popen) -> float:
 
 
 if __name__ == "__main__":
-    corpus = Corpus(None, Path("runs"))
-    entries = sorted(corpus.entries, key=lambda entry: name_seed(entry.name, 1))[:COUNT]
+    corpus = Corpus(None, WORK)
+    entries = sorted(corpus.entries, key=lambda entry: name_seed(entry.name, seed()))[:COUNT]
     with tempfile.TemporaryDirectory() as scratch:
         # Numbered, so that they are screened in the random order.
         for n, (entry, member) in enumerate(corpus.read(entries)):

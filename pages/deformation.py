@@ -3,6 +3,7 @@
 import streamlit as st
 
 from apdviz.flexible.force_fields import FORCE_FIELDS
+from apdviz.flexible.report import record
 from apdviz.flexible.study import check_size
 from apdviz.ui import deformation, shell, state, widgets
 from apdviz.ui.deformation_run import run_for
@@ -46,7 +47,9 @@ with st.container():
         deformation.live_trace(run, seen)
 if shown in results:
     widgets.readout_row(deformation.readouts(results[shown]))
-    widgets.still_viewer(deformation_scene(results[shown], state.look()))
+    st.caption(plain(record(results[shown])["measured_error"]))
+    with st.container(key="filling"):
+        widgets.still_viewer(deformation_scene(results[shown], state.look()))
 else:
     deformation.start_view(framework, starts)
 if results:

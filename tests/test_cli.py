@@ -108,6 +108,12 @@ def test_options(run):
         ("screen nowhere -o t.csv", "Cannot read"),
         ("screen . -o t.csv --shard 3/2", "i/n"),
         ("train", "apdviz label"),
+        ("train --network deepapd --state Kr", "Unknown state"),
+        ("predict mof.cif --model deepapd -p 10", "trained only for"),
+        ("predict mof.cif --model boltzmann --spacing 0", "spacing"),
+        ("deform mof.cif --position 0.5,0.5", "three fractional"),
+        ("deform mof.cif -o mof.cif", "must end in .zip"),
+        ("deform-benchmark mof.cif", "not an ASE database"),
     ],
 )
 def test_bad_input_gets_one_plain_message(run, tmp_path, arguments, cause):

@@ -120,7 +120,7 @@ def test_unconstrained_weights_put_a_probe_in_every_voxel(tmp_path):
     values = apdviz.predict(host, model=path, spacing=0.8).grid.values
     voxels = np.array([[0, 0, 0], [4, 2, 7]])
     with torch.no_grad():
-        logs = network.predict(host, voxels / values.shape, "CH4 1 bar", np.zeros(2))
+        logs = network.predict(host, voxels / values.shape, "CH4 1 bar", np.empty((2, 0)))
     assert np.log(values[4, 2, 7] / values[0, 0, 0]) == pytest.approx(logs[1] - logs[0], abs=1e-3)
 
 

@@ -19,8 +19,9 @@ from apdviz.flexible import benchmark, report, scores
 from apdviz.flexible.force_fields import FORCE_FIELDS, as_force_field
 from apdviz.flexible.molecules import MOLECULES, Pose, as_molecule
 from apdviz.flexible.placement import open_metal_sites, orientations, parse_position
-from apdviz.flexible.protocol import Protocol, as_atoms, with_guest
+from apdviz.flexible.protocol import as_atoms, with_guest
 from apdviz.flexible.relax import Cancelled
+from apdviz.flexible.settings import Protocol
 from apdviz.formats.source import Source
 from tests.helpers import TRICLINIC, example, gaps
 

@@ -131,6 +131,13 @@ def test_shards_of_an_archive_add_up_to_the_whole(local, folder, tmp_path):
     assert (tmp_path / "table.2of3.csv").exists()
 
 
+def test_a_shard_with_no_files_writes_an_empty_table(tmp_path):
+    shutil.copy(example_path("SBMOF-1"), tmp_path)
+    settings = Settings((Conditions(GUESTS["CH4"]),))
+    job = Screen(tmp_path, settings, tmp_path / "t.csv", Runner(1, shard="2/2"), check_top=1)
+    assert screen(job).empty and job.path().read_text().startswith("file,")
+
+
 def test_a_list_is_relative_to_its_own_folder(tmp_path):
     shutil.copy(example_path("SBMOF-1"), tmp_path / "a b.cif")
     (tmp_path / "list.txt").write_bytes(b'\xef\xbb\xbf# mine\r\n"a b.cif"\r\n\r\ngone.cif\r\n')

@@ -18,7 +18,7 @@ from apdviz.forcefield.host import energy_grid
 from apdviz.forcefield.landscape import Landscape, build_landscape
 from apdviz.forcefield.pockets import is_sealed
 from apdviz.gcmc.simulation import TIME_LIMIT
-from apdviz.grid.resample import deposit, spread_blocks
+from apdviz.grid.blocks import deposit, spread_blocks
 from apdviz.networks.predict import predict_counts
 from apdviz.networks.probes import Probes
 from apdviz.networks.scope import check_scope, top_pressure

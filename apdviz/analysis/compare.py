@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from apdviz.analysis.sites import DEFAULT_RULES, Site, SiteRules, find_sites
 from apdviz.crystal.cell import pairs_within
 from apdviz.crystal.framework import Framework, check_same_crystal
 from apdviz.crystal.symmetry import find_symmetry
 from apdviz.distribution import Distribution
+from apdviz.grid.blocks import TINY
 from apdviz.grid.resample import rebin
 from apdviz.grid.similarity import tanimoto
 
@@ -32,9 +32,11 @@ class Comparison:
 
 def relative_entropy(values: np.ndarray) -> float:
     """0 for a single voxel, 1 for a flat map. It depends on the grid's spacing."""
-    filled = values[values > 0]
-    entropy = special.entr(filled / filled.sum(dtype=np.float64).astype(filled.dtype))
-    return float(entropy.sum(dtype=np.float64) / np.log(values.size))
+    total = weighted = 0.0
+    for plane in values:  # one at a time, to spare memory
+        total += plane.sum(dtype=np.float64)
+        weighted += (plane * np.log(np.maximum(plane, TINY))).sum(dtype=np.float64)
+    return float((np.log(total) - weighted / total) / np.log(values.size))
 
 
 def on_one_grid(first: Distribution, second: Distribution) -> tuple[np.ndarray, np.ndarray]:

@@ -20,8 +20,7 @@ class Peaks(NamedTuple):
 def find_peaks(grid: Grid, floor: float) -> Peaks:
     """Every maximum above `floor`, refined below the voxel."""
     values = grid.values.ravel()
-    above = np.flatnonzero(values > floor)
-    tops, saddles = _descend(grid.values, above[np.argsort(-values[above])])
+    tops, saddles = _watershed(grid.values, float(floor))
     index = np.column_stack(np.unravel_index(tops, grid.shape))
     offset, height = _refine(grid.values, index)
     order = np.argsort(-height, kind="stable")
@@ -30,34 +29,89 @@ def find_peaks(grid: Grid, floor: float) -> Peaks:
 
 
 @njit(nogil=True, cache=True)
-def _descend(values: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Lower a level through the voxels in `order`, and watch islands appear and join."""
+def _watershed(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """The voxel of each top above `floor`, highest first, and the height of its saddle."""
+    basin, tops = _basins(values, floor)
+    flat = values.ravel()
+    passes = {(0, 0): np.float32(0)}  # a first entry tells numba the types
+    for i, j, k in np.ndindex(values.shape):
+        here = basin[i, j, k]
+        if here < 0:
+            continue
+        for a in (i - 1, i):
+            for b in (j - 1, j, _next(j, values.shape[1])):
+                for c in (k - 1, k, _next(k, values.shape[2])):
+                    there = basin[a, b, c]
+                    if there >= 0 and there != here:
+                        pair = (min(here, there), max(here, there))
+                        height = min(values[i, j, k], values[a, b, c])
+                        passes[pair] = max(height, passes[pair]) if pair in passes else height
+    # Lower a level through the passes: where two islands join, the lower top has its saddle.
+    pairs = list(passes.keys())
+    heights = np.array([passes[pair] for pair in pairs])
+    joined, saddles = np.arange(len(tops)), np.zeros(len(tops))
+    for n in np.argsort(-heights):
+        higher, lower = _root(joined, pairs[n][0]), _root(joined, pairs[n][1])
+        if higher != lower:
+            if (flat[tops[higher]], higher) < (flat[tops[lower]], lower):
+                higher, lower = lower, higher
+            joined[lower], saddles[lower] = higher, heights[n]
+    order = np.argsort(-flat[tops])
+    return tops[order], saddles[order]
+
+
+@njit(nogil=True, cache=True)
+def _basins(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each voxel above `floor`, the number of the top that its steepest ascent ends at."""
     n1, n2, n3 = values.shape
-    island = np.full(values.shape, -1, np.int32)
-    tops, saddles = np.empty(len(order), np.int64), np.zeros(len(order))
-    joined = np.arange(len(order), dtype=np.int32)  # islands are numbered from the highest down
-    count = 0
-    for voxel in order:
-        i, j, k = voxel // (n2 * n3), voxel // n3 % n2, voxel % n3
-        highest = -1
-        for a in (i - 1, i, (i + 1) % n1):
-            for b in (j - 1, j, (j + 1) % n2):
-                for c in (k - 1, k, (k + 1) % n3):
-                    other = island[a, b, c]
-                    if other < 0:
-                        continue
-                    while joined[other] != other:
-                        joined[other] = joined[joined[other]]
-                        other = joined[other]
-                    if highest >= 0 and other != highest:
-                        lower, other = max(other, highest), min(other, highest)
-                        joined[lower], saddles[lower] = other, values[i, j, k]
-                    highest = other
-        if highest < 0:
-            tops[count], highest = voxel, count
-            count += 1
-        island[i, j, k] = highest
-    return tops[:count], saddles[:count]
+    # While climbing: the next voxel up, or −2 less the number of a top that is known.
+    basin = np.full(values.size, -1, np.int32)
+    tops = [0][:0]  # empty, but numba can tell its type
+    for i, j, k in np.ndindex(values.shape):
+        height = values[i, j, k]
+        if height <= floor:
+            continue
+        best = own = (i * n2 + j) * n3 + k
+        for a in (_previous(i, n1), i, _next(i, n1)):
+            for b in (_previous(j, n2), j, _next(j, n2)):
+                for c in (_previous(k, n3), k, _next(k, n3)):
+                    # Ties go to the later voxel, so that a plateau has one top.
+                    voxel, other = (a * n2 + b) * n3 + c, values[a, b, c]
+                    if other > height or (other == height and voxel > best):
+                        best, height = voxel, other
+        basin[own] = best if best != own else -2 - len(tops)
+        if best == own:
+            tops.append(own)
+    for start in range(len(basin)):
+        end = start
+        while basin[end] >= 0:
+            end = basin[end]
+        voxel = start
+        while voxel != end:
+            following = basin[voxel]
+            basin[voxel] = basin[end]
+            voxel = following
+    for voxel in range(len(basin)):
+        basin[voxel] = -2 - basin[voxel]
+    return basin.reshape(values.shape), np.array(tops, np.int64)
+
+
+@njit(inline="always")
+def _next(index: int, size: int) -> int:
+    return index + 1 if index + 1 < size else 0
+
+
+@njit(inline="always")
+def _previous(index: int, size: int) -> int:
+    return index - 1 if index else size - 1
+
+
+@njit(inline="always")
+def _root(joined: np.ndarray, island: int) -> int:
+    while joined[island] != island:
+        joined[island] = joined[joined[island]]
+        island = joined[island]
+    return island
 
 
 def _refine(values: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

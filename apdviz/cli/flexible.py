@@ -1,13 +1,16 @@
 """Commands about frameworks that deform."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from apdviz.cli import options as o
 from apdviz.cli.console import complain, emit, progress_bar, table
 from apdviz.errors import InputError
+from apdviz.flexible.settings import DEFAULT_PRESET
 
 if TYPE_CHECKING:
     from apdviz.flexible.relax import Progress
@@ -16,7 +19,7 @@ FIELDS = (
     "chgnet, uff4mof, mace-mp-0, mace-mpa-0, m3gnet, a MACE .model file, or any ASE calculator as "
     """'module:Calculator {"argument": 1}'."""
 )
-Preset = Annotated[str | None, Option(help="paper or tight. [default: tight]")]
+Preset = Annotated[Literal["paper", "tight"], Option(help="Forces to 0.05 eV/Å, or on to 0.02.")]
 AdsorptionOnly = Annotated[
     bool, Option("--adsorption-only", help="The calculator's energy is E_ads itself.")
 ]
@@ -33,7 +36,7 @@ def deform(
     position: Annotated[
         str | None, Option(metavar="a,b,c", help="Fractional. [default: search the sites]")
     ] = None,
-    preset: Preset = None,
+    preset: Preset = DEFAULT_PRESET,
     adsorption_only: AdsorptionOnly = False,
     output: Annotated[Path | None, Option("--output", "-o", help="A .zip of structures.")] = None,
     work: Work = Path("runs/deform"),
@@ -47,7 +50,6 @@ def deform(
     from apdviz.flexible import report, study
     from apdviz.flexible.force_fields import as_force_field
     from apdviz.flexible.placement import parse_position
-    from apdviz.flexible.protocol import DEFAULT_PRESET
     from apdviz.storage import atomic_write
     from apdviz.workflow import read_structure
 
@@ -57,18 +59,10 @@ def deform(
     for field in fields:
         field.check_installed()
     framework = read_structure(file, block, remove_bound_solvent, remove_ions, as_written)
-    results = [
-        study.deform(
-            framework,
-            guest,
-            field,
-            position=None if position is None else parse_position(position),
-            protocol=preset or DEFAULT_PRESET,
-            work=work,
-            progress=_log,
-        )
-        for field in fields
-    ]
+    start = None if position is None else parse_position(position)
+    settings: dict = {"position": start, "protocol": preset, "work": work, "progress": _log}
+    with redirect_stdout(sys.stderr):  # some calculators print, and stdout is for the result
+        results = [study.deform(framework, guest, field, **settings) for field in fields]
     if output:
         with atomic_write(output) as stream:
             stream.write(report.structures_zip(results))
@@ -91,7 +85,7 @@ def deform_benchmark(
     database: Annotated[Path, Argument(help="The paper's deform_dataset.db.")],
     force_field: Annotated[str, Option("--force-field", "-f", help=FIELDS)] = "chgnet",
     smallest: Annotated[int | None, Option(min=1, help="Only this many systems.")] = None,
-    preset: Preset = None,
+    preset: Preset = DEFAULT_PRESET,
     adsorption_only: AdsorptionOnly = False,
     output: Annotated[Path | None, Option("--output", "-o", help=".csv or .parquet.")] = None,
     work: Work = Path("runs/deform"),
@@ -103,14 +97,13 @@ def deform_benchmark(
 
     from apdviz.batch import Runner
     from apdviz.flexible import benchmark, scores
-    from apdviz.flexible.protocol import DEFAULT_PRESET
     from apdviz.formats.tables import table_bytes, table_format
     from apdviz.storage import atomic_write
 
     if output:
         table_format(output.name)
     systems, found = benchmark.read_systems(database)[:smallest], []
-    settings = (force_field, preset or DEFAULT_PRESET, adsorption_only, work.resolve())
+    settings = (force_field, preset, adsorption_only, work.resolve())
     with progress_bar("Systems") as progress:
         for row in benchmark.run_benchmark(systems, *settings, Runner(workers, scheduler)):
             found.append(row)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from apdviz.cli import options as o
-from apdviz.cli.console import complain, emit, energy_factor, site_lines, table
+from apdviz.cli.console import Record, complain, emit, energy_factor, site_lines, table
 from apdviz.errors import InputError
 from apdviz.resources import ROOT
 
@@ -150,12 +150,11 @@ def _deliver(result: "Distribution", output: Path | None, unit: str, as_json: bo
     if output:
         write_distribution(result, output)
     record = distribution_record(result, find_sites(result))
-    emit(record, as_json, [*describe(result, unit), *site_lines(record, unit)])
+    emit(record, as_json, describe(result, record, unit))
 
 
-def describe(result: "Distribution", unit: str = "kJ/mol") -> list[str]:
+def describe(result: "Distribution", record: Record, unit: str = "kJ/mol") -> list[str]:
     from apdviz.adsorption.amounts import gravimetric, volumetric
-    from apdviz.analysis.compare import relative_entropy
 
     framework, sampling = result.framework, result.sampling
     lines = [
@@ -176,7 +175,7 @@ def describe(result: "Distribution", unit: str = "kJ/mol") -> list[str]:
         lines.append(
             f"Heat of adsorption {result.heat_of_adsorption * energy_factor(unit):.3g} {unit}"
         )
-    entropy = relative_entropy(result.grid.values)
+    entropy = record["relative_entropy"]
     lines.append(f"Relative entropy {entropy:.3f} at {result.grid.spacing.max():.2f} Å spacing")
     if sampling:
         replicas = sampling.replica_tanimoto
@@ -185,7 +184,7 @@ def describe(result: "Distribution", unit: str = "kJ/mol") -> list[str]:
             f"Tanimoto {sampling.chain_tanimoto:.3f} between chains"
             + (f", {replicas:.2f} between unsmoothed replica cells" if replicas is not None else "")
         )
-    return lines
+    return lines + site_lines(record, unit)
 
 
 def sites(
@@ -206,7 +205,7 @@ def sites(
     rules = SiteRules(smoothing, cutoff, prominence)
     result = read_distribution(grid, structure, o.parse_guest(guest) if guest else None)
     record = distribution_record(result, find_sites(result, rules=rules))
-    emit(record, as_json, [*describe(result, energy_unit), *site_lines(record, energy_unit)])
+    emit(record, as_json, describe(result, record, energy_unit))
 
 
 def similar(

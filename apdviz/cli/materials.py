@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from apdviz.cli import options as o
-from apdviz.cli.console import complain, emit, progress_bar, site_lines, table
+from apdviz.cli.console import complain, emit, progress_bar, table
 from apdviz.cli.maps import describe, run_with_progress
 from apdviz.errors import InputError
 
@@ -133,7 +133,7 @@ def mixture(
     names = "/".join(guest.name for guest, _ in composition[:2])
     lines = [f"{names} selectivity {result.selectivity:.4g} ± {result.selectivity_error:.2g}"]
     for each, described in zip(result.maps, species, strict=True):
-        lines += ["", *describe(each), *site_lines(described, "kJ/mol")]
+        lines += ["", *describe(each, described)]
     emit(record, as_json, lines)
 
 

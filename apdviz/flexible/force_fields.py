@@ -92,7 +92,7 @@ def _m3gnet(*_: Any) -> Prepared:
     from matgl.ext.ase import PESCalculator
 
     potential = matgl.load_model("M3GNet-PES-MatPES-PBE-2025.2")
-    return Prepared(PESCalculator(potential, stress_unit="eV/A3"))
+    return Prepared(PESCalculator(potential, stress_unit="eV/A3", use_voigt=True))
 
 
 FORCE_FIELDS = {

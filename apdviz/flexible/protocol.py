@@ -8,32 +8,13 @@ import numpy as np
 from ase import Atoms
 
 from apdviz.crystal.framework import Framework
-from apdviz.errors import InputError
 from apdviz.flexible.molecules import Pose
 from apdviz.flexible.relax import GUEST, Relaxed, Relaxer
+from apdviz.flexible.settings import Protocol
 
 SIGNIFICANT = 0.05  # eV of deformation energy
 CHEMISORBED = -0.5  # eV of interaction energy
 VACUUM = 20.0  # Å along the edge of the gas's box
-
-
-@dataclass(frozen=True)
-class Protocol:
-    tolerance: float = 0.05  # eV/Å, for the largest force
-    final_tolerance: float | None = None  # to go on to afterwards, at fixed cell
-    max_steps: int = 1000  # in each stage
-    relax_cell: bool = True
-    frozen: bool = False  # no atom of the framework ever moves
-
-    def __post_init__(self) -> None:
-        if not (0 < (self.final_tolerance or self.tolerance) <= self.tolerance <= 10):
-            raise InputError("Force tolerances run from 0 to 10 eV/Å, and the final one is lower.")
-        if self.max_steps < 1:
-            raise InputError("Each stage needs at least one step.")
-
-
-PRESETS = {"paper": Protocol(), "tight": Protocol(final_tolerance=0.02)}
-DEFAULT_PRESET = "paper"
 
 
 class Energies(NamedTuple):
@@ -108,27 +89,21 @@ class _Stages:
         self.done: dict[str, Relaxed] = {}
 
     def rough(self, name: str, start: Atoms, cell: bool = False, rigid: bool = False) -> Relaxed:
-        return self._run(name, start, self.protocol.tolerance, cell, rigid)
-
-    def finish(self, name: str, rigid: bool = False) -> Relaxed:
-        """Go on from a rough stage, if the protocol has a final tolerance."""
-        rough = self.done[name]
-        if (tolerance := self.protocol.final_tolerance) is None:
-            return rough
-        final = self._run(name, rough.atoms, tolerance, False, rigid)
-        self.done[name] = final._replace(steps=rough.steps + final.steps)
+        self.done[name] = self._relax(name, start, self.protocol.tolerance, cell, rigid)
         return self.done[name]
 
     def whole(self, name: str, start: Atoms, rigid: bool = False) -> Relaxed:
-        self.rough(name, start, rigid=rigid)
-        return self.finish(name, rigid)
-
-    def _run(self, name: str, start: Atoms, tolerance: float, cell: bool, rigid: bool) -> Relaxed:
-        frozen, steps = self.protocol.frozen, self.protocol.max_steps
-        self.done[name] = self.relaxer.relax(
-            name, start, tolerance, steps, cell and not frozen, rigid or frozen
-        )
+        """At fixed cell, and on to the final tolerance if there is one."""
+        rough = self.rough(name, start, rigid=rigid)
+        if (tolerance := self.protocol.final_tolerance) is not None:
+            final = self._relax(name, rough.atoms, tolerance, False, rigid)
+            self.done[name] = final._replace(steps=rough.steps + final.steps)
         return self.done[name]
+
+    def _relax(self, name: str, start: Atoms, tolerance: float, cell: bool, rigid: bool) -> Relaxed:
+        frozen, steps = self.protocol.frozen, self.protocol.max_steps
+        cell, rigid = cell and not frozen, rigid or frozen
+        return self.relaxer.relax(name, start, tolerance, steps, cell, rigid)
 
 
 def run_protocol(
@@ -136,13 +111,12 @@ def run_protocol(
 ) -> Outcome:
     """`place` is given the relaxed, empty framework."""
     stages, count = _Stages(relaxer, protocol), len(framework.numbers)
-    host = stages.rough("empty", as_atoms(framework), cell=protocol.relax_cell).atoms
-    pose = place(host)
+    empty = stages.rough("empty", as_atoms(framework), cell=protocol.relax_cell)
+    pose = place(host := empty.atoms)
     loaded = stages.whole("loaded", with_guest(host, pose))
     emptied, guest = loaded.atoms[:count], loaded.atoms[count:]
     # A guest may knock the framework into a lower minimum, which is then the true reference.
-    candidates = stages.finish("empty"), stages.whole("emptied", emptied)
-    reference = min(candidates, key=lambda stage: stage.energy)
+    reference = min(empty, stages.whole("emptied", emptied), key=lambda stage: stage.energy)
     static = stages.whole("rigid", with_guest(reference.atoms, pose), rigid=True)
     gas = stages.whole("gas", in_vacuum(with_guest(host, pose)[count:]))
     strained, periodic, alone = map(relaxer.energy, (emptied, guest, in_vacuum(guest)))

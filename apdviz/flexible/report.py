@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from apdviz.flexible.protocol import PRESETS, as_framework
+from apdviz.flexible.protocol import as_framework
 from apdviz.flexible.scores import measured_error
+from apdviz.flexible.settings import PRESETS
 from apdviz.flexible.study import Deformation
 from apdviz.formats.site_cif import structure_cif
 

@@ -16,15 +16,9 @@ from apdviz.errors import InputError
 from apdviz.flexible.force_fields import as_force_field
 from apdviz.flexible.molecules import Pose, as_molecule
 from apdviz.flexible.placement import best_pose, check_position
-from apdviz.flexible.protocol import (
-    DEFAULT_PRESET,
-    PRESETS,
-    Outcome,
-    Protocol,
-    run_adsorption_only,
-    run_protocol,
-)
+from apdviz.flexible.protocol import Outcome, run_adsorption_only, run_protocol
 from apdviz.flexible.relax import Progress, Relaxer
+from apdviz.flexible.settings import DEFAULT_PRESET, PRESETS, Protocol
 from apdviz.workflow import StructureLike, read_structure
 
 MAX_ATOMS = 1_000
@@ -84,7 +78,10 @@ def deform(
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         if isinstance(error, InputError):
             raise
-        raise InputError(f"{field.name} could not be loaded: {error}") from error
+        raise InputError(
+            f"{field.name} could not be loaded. If it fetches its weights, it needs a network the "
+            f"first time. It said: {error}"
+        ) from error
     if "stress" not in calculator.implemented_properties and not field.adsorption_only:
         protocol = replace(protocol, relax_cell=False)
         notes += (f"{field.name} gives no stress, so the cell was not relaxed.",)

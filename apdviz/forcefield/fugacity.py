@@ -45,11 +45,6 @@ def activity(conditions: Conditions) -> float:
     return float(bulk_fluid([conditions]).activities[0])
 
 
-def fugacity_coefficient(conditions: Conditions) -> float:
-    ideal = conditions.pressure * KELVIN_PER_A3_PER_BAR / conditions.temperature
-    return activity(conditions) / ideal
-
-
 def saturation_pressure(guest: Guest, temperature: float) -> float:
     """Bar, by Wilson's correlation; infinite above the critical temperature."""
     if temperature >= guest.critical_temperature:

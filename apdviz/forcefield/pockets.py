@@ -5,8 +5,8 @@ from numba import njit
 
 from apdviz.forcefield.guests import Conditions
 from apdviz.forcefield.host import WALL
+from apdviz.grid.blocks import spread_blocks
 from apdviz.grid.periodic import BLOCK, Grid
-from apdviz.grid.resample import spread_blocks
 
 # In kT above the gas. The flux through such a window is under 1e-10 of that through an open one.
 SEALED = 25.0

@@ -57,8 +57,8 @@ def _record(distribution: Distribution) -> dict[str, Any]:
             "name": framework.name,
             "notes": framework.notes,
             "measured": [asdict(atom) for atom in framework.measured],
-            "charges": None if framework.charges is None else framework.charges.tolist(),
-        },
+        }
+        | ({} if framework.charges is None else {"charges": framework.charges.tolist()}),
     }
 
 

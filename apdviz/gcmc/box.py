@@ -9,8 +9,8 @@ from apdviz.crystal.cell import widths
 from apdviz.forcefield.landscape import Landscape
 from apdviz.forcefield.pair import CUTOFF, mix, tail_integral
 from apdviz.gcmc.moves import LANES, Box, Guests
+from apdviz.grid.blocks import block_sums
 from apdviz.grid.periodic import BLOCK
-from apdviz.grid.resample import block_sums
 
 # Drawn from the Boltzmann factor alone, insertions keep aiming at the deepest sites long after
 # these are full, and cold runs stall. Half are drawn from this much flatter power of it.
@@ -30,12 +30,13 @@ def build_box(landscapes: Sequence[Landscape]) -> Box:
     proposals = np.array([_block_chances(landscape.weight) for landscape in landscapes])
     alias_chance, alias_block = zip(*map(_alias_tables, proposals), strict=True)
     ideal_count = cells * sum(landscape.henry_uptake for landscape in landscapes)
+    energies = [landscape.energy.values.ravel() for landscape in landscapes]  # large, so not copied
     return Box(
         shape=(grid.shape[0], grid.shape[1], grid.shape[2]),
         repeats=tuple(repeats.tolist()),
         edges=tuple(np.linalg.cholesky(vectors @ vectors.T)[np.tril_indices(3)].astype(np.float32)),
         inverse_temperature=beta,
-        host_energy=np.array([landscape.energy.values.ravel() for landscape in landscapes]),
+        host_energy=energies[0][None] if len(energies) == 1 else np.array(energies),
         log_activity=np.array([each.log_scale + beta * each.lowest_energy for each in landscapes]),
         root_epsilon=np.sqrt(beta * epsilon).astype(np.float32),
         half_sigma=(sigma / 2).astype(np.float32),

@@ -1,6 +1,7 @@
 """Independent chains from opposite starts, and the averages over them."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from apdviz.threads import thread_map
 from apdviz.units import KJ_MOL_PER_KELVIN
 
 MOVES_PER_SLOT = 64  # a block's length, per guest that the box has room for
+# Above its critical point a gas has no hysteresis and settles soon, so the first blocks are short.
+SUPERCRITICAL, SHORT_BLOCKS, SHORTER_BY = 1.25, 16, 8  # kT/ε, how many, and the factor
 BATCHES = 6  # each chain's samples are cut into this many, for error bars
 
 
@@ -31,13 +34,10 @@ class Ensemble:
         self.chains = [Chain(self.box, rng, n % 2 == 1, replicas) for n, rng in enumerate(rngs)]
         self.halves = (self.chains[0::2], self.chains[1::2])
         self.block_moves = MOVES_PER_SLOT * len(self.chains[0].guests.state)
-        self.blocks_run = 0
+        self.moves = self._blocks_run = 0
+        self._warm = self.box.root_epsilon.max() ** -2 > SUPERCRITICAL
         self.equilibrated = False
         self._met_at: int | None = None
-
-    @property
-    def moves(self) -> int:
-        return self.blocks_run * self.block_moves * len(self.chains)
 
     @property
     def blocks_kept(self) -> int:
@@ -47,16 +47,19 @@ class Ensemble:
         """Run every chain for one block."""
         if not self.equilibrated:
             self._discard_transient()
-        thread_map(lambda chain: chain.advance(self.block_moves), self.chains)
-        self.blocks_run += 1
+        short = self._warm and not self.equilibrated and self._blocks_run < SHORT_BLOCKS
+        moves = self.block_moves // (SHORTER_BY if short else 1)
+        thread_map(lambda chain: chain.advance(moves), self.chains)
+        self._blocks_run += 1
+        self.moves += moves * len(self.chains)
 
     def _discard_transient(self) -> None:
-        if self.blocks_run and self._met_at is None and self._halves_meet():
-            self._met_at = self.blocks_run
+        if self.moves and self._met_at is None and self._halves_meet():
+            self._met_at = self.moves
         # Each half is still on its own side of the mean when they first meet, so wait on.
-        self.equilibrated = self._met_at is not None and self.blocks_run > 1.3 * self._met_at
+        self.equilibrated = self._met_at is not None and self.moves > 1.3 * self._met_at
         # Until then, forget at each doubling: a run that stops early keeps only its later part.
-        if self.equilibrated or self.blocks_run.bit_count() == 1:
+        if self.equilibrated or self._blocks_run.bit_count() == 1:
             for chain in self.chains:
                 chain.forget()
 
@@ -70,9 +73,9 @@ class Ensemble:
         return bool(high - low <= 0.5 * np.sqrt(max(variance, 0)) + 1e-3 * high)
 
     def histograms(self, species: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Raw and independent, one from each half of the chains."""
+        """Raw and independent, one from each half of the chains. Valid until the next block."""
         first, second = (
-            np.sum([chain.histogram[species] for chain in half], axis=0).reshape(self.shape)
+            reduce(np.add, (chain.histogram[species] for chain in half)).reshape(self.shape)
             for half in self.halves
         )
         return first, second

@@ -21,7 +21,7 @@ from apdviz.threads import thread_count
 TIME_LIMIT = 60.0  # s
 TARGET_TANIMOTO = 0.997
 TARGET_ERROR = 0.004  # relative standard error of the uptake
-GROWTH = 1.6  # of the run, from one check to the next
+GROWTH = 1.4  # of the run, from one check to the next
 REPLICAS = 3  # cells of the box that are compared for the paper's criterion
 MEMORY = 2.5e9  # bytes for all the chains' histograms
 
@@ -44,9 +44,9 @@ class Simulation:
         self._estimators = [MapEstimator(landscape) for landscape in landscapes]
         self._estimates: list[Estimate] = []
         self._history: list[tuple[float, float, float, float]] = []
-        # A check costs about as much as one move per voxel.
-        self._least_gap = math.ceil(voxels / self.ensemble.block_moves / 2)
-        self._next_check = max(4, self._least_gap)
+        # A check costs about as much as one move for ten voxels, and showing it several times that.
+        self._least_gap = voxels // 2
+        self._next_check = max(4 * self.ensemble.block_moves, self._least_gap)
         self.seconds = time.perf_counter() - started
 
     def run(
@@ -61,25 +61,25 @@ class Simulation:
         """
         if not time_limit > 0:
             raise InputError(f"The time limit must be positive, not {time_limit:g}.")
-        fewest_blocks = 2 * self.ensemble.blocks_run if self.stopped == "converged" else 0
+        fewest_moves = 2 * self.ensemble.moves if self.stopped == "converged" else 0
         self.stopped, offset = "running", self.seconds - time.perf_counter()
         deadline = time.perf_counter() + time_limit
         while self.stopped == "running":
             self.ensemble.advance()
-            blocks = self.ensemble.blocks_run
+            moves = self.ensemble.moves
             if cancel is not None and cancel.is_set():
                 self.stopped = "cancelled"
             elif time.perf_counter() > deadline:
                 self.stopped = "time limit"
-            elif blocks < self._next_check:
+            elif moves < self._next_check:
                 continue
             self._estimates = [
                 estimator.estimate(self.ensemble.histograms(n))
                 for n, estimator in enumerate(self._estimators)
             ]
-            if blocks >= self._next_check:
-                self._next_check = max(math.ceil(GROWTH * blocks), blocks + self._least_gap)
-                if blocks >= fewest_blocks and self._has_converged():
+            if moves >= self._next_check:
+                self._next_check = max(math.ceil(GROWTH * moves), moves + self._least_gap)
+                if moves >= fewest_moves and self._has_converged():
                     self.stopped = "converged"
             self.seconds = offset + time.perf_counter()
             self._history.append((self.seconds, self.expected_tanimoto, *self.ensemble.uptake()))

@@ -20,10 +20,13 @@ class Orbits:
             self._orbit, sizes = _label(wanted, rotations[on_grid].astype(np.int64), shifts)
             self._shares = (1 / np.maximum(sizes, 1) * (sizes > 0)).astype(np.float32)
 
-    def average(self, values: np.ndarray) -> np.ndarray:
+    def average(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """`out` is room that may be used for the result."""
         if self.order == 1:
             return values
-        return _average(values.ravel(), self._orbit.ravel(), self._shares).reshape(values.shape)
+        out = np.empty_like(values) if out is None else out
+        _average(values.ravel(), self._orbit.ravel(), self._shares, out.ravel())
+        return out
 
 
 @njit(nogil=True, cache=True)
@@ -48,13 +51,11 @@ def _label(wanted: np.ndarray, rotations: np.ndarray, shifts: np.ndarray) -> tup
 
 
 @njit(nogil=True, cache=True)
-def _average(values: np.ndarray, orbit: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _average(values: np.ndarray, orbit: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
     means = np.zeros(len(shares), np.float32)
     for n in range(len(values)):
         if orbit[n]:
             means[orbit[n]] += values[n]
     means *= shares
-    result = np.empty(len(values), np.float32)
     for n in range(len(values)):
-        result[n] = means[orbit[n]]
-    return result
+        out[n] = means[orbit[n]]

@@ -10,7 +10,7 @@ from apdviz.errors import InputError
 
 SPACING = 0.15  # Å, the most along any cell vector
 BLOCK = 3  # fine voxels along the edge of a coarse one
-MAX_VOXELS = 160_000_000
+MAX_VOXELS = 175_000_000
 
 Shape = tuple[int, ...]
 

@@ -1,8 +1,8 @@
-"""Moving values between a fine grid and a coarser one in the same cell."""
+"""Moving values between any two grids in the same cell."""
 
 import numpy as np
 
-from apdviz.grid.periodic import BLOCK, Shape
+from apdviz.grid.periodic import Shape
 
 
 def _along_axes(values: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
@@ -18,30 +18,6 @@ def _periodic_gaps(coarse: int, fine: int) -> np.ndarray:
     """(3, coarse, fine): fine point minus coarse point, in coarse steps, for three images."""
     gaps = np.arange(fine) * coarse / fine - np.arange(coarse)[:, None]
     return gaps + coarse * np.arange(-1, 2)[:, None, None]
-
-
-def _tents(coarse: int) -> np.ndarray:
-    return np.maximum(1 - abs(_periodic_gaps(coarse, coarse * BLOCK)), 0).sum(axis=0)
-
-
-def deposit(fine: np.ndarray) -> np.ndarray:
-    """Share each value among the eight nearest coarse points. Keeps sum and centre of mass."""
-    return _along_axes(fine, [_tents(n // BLOCK) for n in fine.shape])
-
-
-def interpolate(coarse: np.ndarray) -> np.ndarray:
-    """Trilinear values on the fine grid: the transpose of `deposit`."""
-    return _along_axes(coarse, [_tents(n).T for n in coarse.shape])
-
-
-def block_sums(fine: np.ndarray) -> np.ndarray:
-    """Sums over blocks: block (i, j, k) starts at fine point (3i, 3j, 3k)."""
-    return _along_axes(fine, [np.eye(n // BLOCK).repeat(BLOCK, axis=1) for n in fine.shape])
-
-
-def spread_blocks(coarse: np.ndarray) -> np.ndarray:
-    """Each block's value at all of its fine points."""
-    return coarse.repeat(BLOCK, 0).repeat(BLOCK, 1).repeat(BLOCK, 2)
 
 
 def recentre(values: np.ndarray, shift: np.ndarray) -> np.ndarray:

@@ -12,9 +12,15 @@ def smooth(grid: Grid, width: float) -> Grid:
     """Convolve with a Gaussian of standard deviation `width` Å, round in any cell."""
     if width == 0:
         return grid
-    spectrum = fft.rfftn(grid.values, workers=thread_count())
-    spectrum *= np.exp(-0.5 * width**2 * wavenumbers_squared(grid.cell, grid.shape))
-    return Grid(grid.cell, fft.irfftn(spectrum, grid.shape, workers=thread_count()))
+    workers = thread_count()
+    spectrum = fft.rfftn(grid.values, workers=workers)
+    damping = wavenumbers_squared(grid.cell, grid.shape)
+    damping *= -0.5 * width**2
+    spectrum *= np.exp(damping, out=damping)
+    del damping
+    # In two steps, since `irfftn` would copy the spectrum.
+    spectrum = fft.ifftn(spectrum, axes=(0, 1), overwrite_x=True, workers=workers)
+    return Grid(grid.cell, fft.irfft(spectrum, grid.shape[2], workers=workers))
 
 
 def blur(values: np.ndarray, widths: np.ndarray) -> np.ndarray:

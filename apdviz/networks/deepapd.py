@@ -25,7 +25,7 @@ class DeepAPDSize:
     width: int = 32
     layers: int = 3
     dropout: float = 0.02
-    constrained: bool = True  # the readout multiplies the Boltzmann factor, and is told it
+    constrained: bool = True  # the readout multiplies the capped ideal gas, and is told it
     states: tuple[str, ...] = tuple(STATES)  # those that it is trained for
 
 
@@ -35,7 +35,7 @@ class Features(NamedTuple):
 
 
 class Edges(NamedTuple):
-    index: Tensor  # (2, edges): sending atom, and receiver
+    ends: Tensor  # (2, edges): sending atom, and receiver
     radial: Tensor  # (edges, RADIAL_FUNCTIONS + 1), falling smoothly to 0 at the cutoff
     direction: Tensor  # (edges, 3, 1)
 
@@ -66,7 +66,7 @@ class Interaction(MessagePassing):
 
     def forward(self, sent: Outgoing, edges: Edges, receivers: Features) -> Features:
         heard = self.propagate(
-            edges.index,
+            edges.ends,
             **sent._asdict(),
             radial=edges.radial,
             direction=edges.direction,
@@ -101,6 +101,8 @@ class DeepAPD(nn.Module):
         self.readouts = nn.ModuleDict({state: _readout(size) for state in STATES})
         for parameter in self.parameters():
             (nn.init.xavier_uniform_ if parameter.ndim == 2 else nn.init.zeros_)(parameter)
+        for readout in self.readouts.values() if size.constrained else ():
+            nn.init.zeros_(readout.get_parameter("6.weight"))  # start from the physics alone
 
     def embed(
         self, framework: Framework, frac: np.ndarray, batch: int | None = None
@@ -143,25 +145,26 @@ class DeepAPD(nn.Module):
         framework: Framework,
         frac: np.ndarray,
         state: str,
-        log_ideal: np.ndarray,
+        gas: np.ndarray,
         batch: int | None = None,
     ) -> np.ndarray:
         """`log_density` at each position, with only one batch of embeddings held at a time."""
         logs, done = np.empty(len(frac), np.float32), 0
         for embeddings in self.embed(framework, frac, batch):
             part, done = np.s_[done : done + len(embeddings)], done + len(embeddings)
-            ideal = torch.as_tensor(log_ideal[part], device=embeddings.device)
-            logs[part] = self.log_density(embeddings, state, ideal).cpu().numpy()
+            own = torch.as_tensor(gas[part], device=embeddings.device)
+            logs[part] = self.log_density(embeddings, state, own).cpu().numpy()
         return logs
 
-    def log_density(self, embeddings: Tensor, state: str, log_ideal: Tensor) -> Tensor:
-        """Up to a constant. `log_ideal`, the ideal gas's per Å³, counts only if constrained."""
+    def log_density(self, embeddings: Tensor, state: str, gas: Tensor) -> Tensor:
+        """Up to a constant. `gas`, from `medium.capped_gas`, counts only if constrained."""
         if not self.size.constrained:
             return _log_softplus(self.readouts[state](embeddings)[:, 0])
-        depth = nn.functional.softplus(log_ideal + 7) / 3 - 1
-        output = self.readouts[state](torch.cat([embeddings, depth[:, None]], dim=1))[:, 0]
-        # Scaled, since a full site holds thousands of times less than the ideal gas would.
-        return log_ideal + _log_softplus(3 * output)
+        log_capped, crowding = gas.T
+        told = torch.stack([nn.functional.softplus(log_capped + 7) / 2 - 1, crowding.log1p()], 1)
+        return log_capped + _log_softplus(
+            self.readouts[state](torch.cat([embeddings, told], 1))[:, 0]
+        )
 
 
 def _edges(neighbours: Neighbours, frac: np.ndarray, device: torch.device) -> Edges:
@@ -187,7 +190,11 @@ def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
 
 def _readout(size: DeepAPDSize) -> nn.Module:
     return nn.Sequential(
-        *(nn.Linear(size.width + size.constrained, size.width), nn.ELU(), nn.Dropout(size.dropout)),
+        *(
+            nn.Linear(size.width + 2 * size.constrained, size.width),
+            nn.ELU(),
+            nn.Dropout(size.dropout),
+        ),
         *(nn.Linear(size.width, size.width), nn.ELU(), nn.Dropout(size.dropout)),
         nn.Linear(size.width, 1),
     )

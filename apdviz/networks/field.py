@@ -4,23 +4,17 @@ Lengths are in units of the guest's σ and energies in kT, so one network serves
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from apdviz.crystal.cell import volume, widths
-from apdviz.forcefield.pair import CUTOFF, tail_integral
-from apdviz.grid.periodic import wavenumbers_squared
+from apdviz.networks.medium import TABLE_K, Medium
 from apdviz.networks.probes import Probes
 
 SHELL_RADII = np.linspace(0, 2.4, 21)  # σ
 SHELL_BLUR = 0.08  # σ
-CROWDING_RADIUS = 0.6  # σ; a ball this small holds at most one guest
-FAR = 1.7  # σ; beyond this, guests are taken to attract one another as a mean field
-TABLE_STEP = 0.02  # of kσ, in the tables of kernels
-TABLE_K = np.arange(0, 60, TABLE_STEP)
+CHUNK = 8_192  # probes at a time, so that their features stay in a processor's cache
 
 
 @dataclass(frozen=True)
@@ -28,89 +22,6 @@ class FieldSize:
     width: int = 48
     layers: int = 8
     channels: int = 8
-
-
-class Medium:
-    """The fixed convolutions of one probe grid. Probes are the last axis of every tensor."""
-
-    def __init__(self, probes: Probes, device: torch.device) -> None:
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.as_tensor(array, device=device)
-
-        self.shape = probes.open.shape
-        self.index = tensor(np.flatnonzero(probes.open))
-        self.log_voxel = float(np.log(volume(probes.cell) / probes.open.size / probes.sigma**3))
-        self.coldness = float(probes.epsilon / probes.temperature)
-        k = np.sqrt(np.maximum(wavenumbers_squared(probes.cell, self.shape), 0)) * probes.sigma
-        self.k_shape = k.shape
-        self.k_index = tensor(np.minimum(np.rint(k / TABLE_STEP), len(TABLE_K) - 1).ravel()).long()
-        far = _far_attraction(k, probes) * self.coldness
-        self.far = tensor(far.astype(np.float32))
-        self.crowding = torch.fft.rfftn(tensor(_crowding_kernel(probes))).real
-
-    def convolve(self, values: Tensor, kernel: Tensor) -> Tensor:
-        return _Convolve.apply(values, kernel, self)
-
-    def spectrum(self, values: Tensor) -> Tensor:
-        dense = values.new_zeros(*values.shape[:-1], int(np.prod(self.shape)))
-        dense.index_copy_(-1, self.index, values)
-        return torch.fft.rfftn(dense.unflatten(-1, self.shape), dim=(-3, -2, -1))
-
-    def at_probes(self, spectrum: Tensor, kernel: Tensor) -> Tensor:
-        dense = torch.fft.irfftn(spectrum * kernel, self.shape, dim=(-3, -2, -1))
-        return dense.flatten(-3).index_select(-1, self.index)
-
-    def saturate(self, log_count: Tensor) -> tuple[Tensor, Tensor]:
-        """Let no small ball hold more than one guest. Also gives the ln of the factor taken off."""
-        # Double precision: deep sites ask for millions of guests, right beside shallow ones.
-        nearby = self.convolve(log_count.double().exp(), self.crowding)
-        crowding = nearby.clamp(min=0).log1p().float()
-        return log_count - crowding, crowding
-
-
-class _Convolve(torch.autograd.Function):
-    """An even kernel makes a convolution its own transpose, which autograd cannot know."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor, kernel: Tensor, medium: Medium) -> Tensor:
-        spectrum = medium.spectrum(values)
-        ctx.saved = (spectrum, kernel, medium)
-        return medium.at_probes(spectrum, kernel)
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple:
-        spectrum, kernel, medium = ctx.saved
-        incoming = medium.spectrum(grads[0])
-        kernel_grad = None
-        if ctx.needs_input_grad[1]:
-            kernel_grad = (incoming * spectrum.conj()).real / np.prod(medium.shape)
-            # A real FFT keeps one of each pair of mirrored coefficients.
-            kernel_grad[..., 1 : (medium.shape[2] + 1) // 2] *= 2
-        return medium.at_probes(incoming, kernel), kernel_grad, None
-
-
-def _crowding_kernel(probes: Probes) -> np.ndarray:
-    """Flat on top, so that a lone site fills to exactly one. Built in real space to stay >= 0."""
-    shape = np.array(probes.open.shape)
-    radius = CROWDING_RADIUS * probes.sigma
-    reach = np.ceil(2.1 * radius / widths(probes.cell) * shape).astype(int)
-    offsets = np.indices(2 * reach + 1).reshape(3, -1).T - reach
-    squared = (((offsets / shape) @ probes.cell) ** 2).sum(axis=1)
-    index = np.ravel_multi_index(offsets.T, probes.open.shape, mode="wrap")
-    return np.bincount(index, np.exp(-((squared / radius**2) ** 2)), shape.prod()).reshape(shape)
-
-
-def _far_attraction(k: np.ndarray, probes: Probes) -> np.ndarray:
-    """The transform of the pair potential beyond `FAR`, in ε σ³. It carries cutoff and tail."""
-    edges = np.linspace(FAR - 0.3, max(CUTOFF / probes.sigma, FAR), 49)
-    r = (edges[1:] + edges[:-1]) / 2
-    onset = np.clip((r - FAR) / 0.6 + 0.5, 0, 1)
-    shells = 4 * (r**-12 - r**-6) * onset * 4 * np.pi * r**2 * np.diff(edges)
-    table_k = np.arange(0, 12, 0.05)
-    far = np.interp(k, table_k, np.sinc(table_k[:, None] * r / np.pi) @ shells, right=0)
-    if probes.tail:
-        far[0, 0, 0] += tail_integral(1.0, probes.sigma) / probes.sigma**3
-    return far
 
 
 class _Layer(nn.Module):
@@ -126,6 +37,19 @@ class _Layer(nn.Module):
         self.step = nn.Linear(size.width, 3)
         nn.init.zeros_(self.step.weight)
         nn.init.zeros_(self.step.bias)
+
+    def forward(
+        self, features: Tensor, messages: Tensor, state: Tensor, crowding: Tensor, learned: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Each probe on its own: its new features, and the step in its log density."""
+        inputs = torch.cat([_squash(4 * messages), state])
+        hidden = _apply(self.hidden, features).addmm_(self.read.weight, inputs)
+        features = torch.addmm(features, self.update.weight, nn.functional.silu(hidden))
+        # Vanishes with the density around, so the Henry limit is exact.
+        company = 1 - torch.exp(-8 * (messages.abs().mean(dim=0) + crowding))
+        # Emptying a deep site takes a step as large as its crowding.
+        plain, by_crowding, undo = _apply(self.step, features)
+        return features, company * (plain + by_crowding * crowding / 4 + undo.tanh() * learned / 2)
 
 
 class FieldNetwork(nn.Module):
@@ -144,32 +68,32 @@ class FieldNetwork(nn.Module):
         medium = Medium(probes, self.shells.device)
         log_ideal = torch.as_tensor(probes.log_ideal, device=self.shells.device)
         log_count, crowding = medium.saturate(log_ideal)
+        coldness = 3 * medium.coldness - 1.5
+        size = CHUNK if log_ideal.device.type == "cpu" else len(log_ideal)
+        chunks = [slice(start, start + size) for start in range(0, len(log_ideal), size)]
         learned = torch.zeros_like(log_ideal)
-        coldness = torch.full_like(log_ideal, 3 * medium.coldness - 1.5)
 
         def squashed(log_molecules: Tensor) -> Tensor:
             return nn.functional.softplus(log_molecules - medium.log_voxel + 4) / 3 - 1
 
-        start = [squashed(log_ideal), squashed(log_count), crowding.asinh(), coldness]
-        features = _apply(self.embed, torch.stack(start))
+        start = [squashed(log_ideal), squashed(log_count), crowding.asinh(), learned + coldness]
+        features = [_apply(self.embed, torch.stack([x[c] for x in start])) for c in chunks]
         layer: _Layer
         for layer in self.layers:  # type: ignore[assignment]
             density = (log_count - medium.log_voxel).exp()
-            kernels = (layer.shell_weights @ self.shells).index_select(1, medium.k_index)
-            kernels = torch.cat([kernels.unflatten(1, medium.k_shape), medium.far[None]])
-            gates = _apply(layer.gate, features).sigmoid() * 2
-            heard = medium.convolve(torch.cat([gates * density, density[None]]), kernels)
-            messages, attraction = heard[:-1], -heard[-1]
+            gates = torch.cat([_apply(layer.gate, part) for part in features], dim=1)
+            messages = medium.convolve_radially(
+                gates.sigmoid() * (2 * density), layer.shell_weights @ self.shells
+            )
+            attraction = -medium.convolve(density, medium.far)
             state = torch.stack([squashed(log_count), crowding.log1p(), learned / 3, attraction])
-            inputs = torch.cat([_squash(4 * messages), state])
-            hidden = torch.addmm(_apply(layer.hidden, features), layer.read.weight, inputs)
-            features = torch.addmm(features, layer.update.weight, nn.functional.silu(hidden))
-            # Vanishes with the density around, so the Henry limit is exact.
-            company = 1 - torch.exp(-8 * (messages.abs().mean(dim=0) + crowding))
-            # Emptying a deep site takes a step as large as its crowding.
-            plain, by_crowding, undo = _apply(layer.step, features)
-            step = plain + by_crowding * crowding / 4 + undo.tanh() * learned / 2
-            learned = learned + company * step
+            steps = []
+            for n, c in enumerate(chunks):
+                features[n], step = layer(
+                    features[n], messages[:, c], state[:, c], crowding[c], learned[c]
+                )
+                steps.append(step)
+            learned = learned + torch.cat(steps)
             log_count, crowding = medium.saturate(log_ideal + learned + attraction)
         return log_count
 

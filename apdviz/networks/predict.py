@@ -42,14 +42,16 @@ def predict_shape(landscape: Landscape, weights: Path, batch: int | None = None)
     state = trained_state(landscape.conditions, header.states)
     with _loaded(weights) as network:
         if header.size["constrained"]:
+            from apdviz.networks.medium import capped_gas
+
             probes = Probes.of(landscape)
-            logs = network.predict(framework, probes.frac, state, probes.log_density, batch)
+            logs = network.predict(framework, probes.frac, state, capped_gas(probes), batch)
             shares = np.exp(logs - logs.max())
             return probes.refine(landscape, shares / shares.sum())
         # As published: a probe in every voxel.
         shape = landscape.energy.shape
-        frac = np.indices(shape, np.float32).reshape(3, -1).T / np.float32(shape)
-        logs = network.predict(framework, frac, state, np.zeros(len(frac), np.float32), batch)
+        frac = np.indices(shape, np.float32).reshape(3, -1).T / np.array(shape, np.float32)
+        logs = network.predict(framework, frac, state, np.empty((len(frac), 0)), batch)
     values = np.exp(logs - logs.max()).reshape(shape)
     return values * (landscape.weight > 0) if landscape.conditions.block_pockets else values
 

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apdviz.crystal.cell import volume
 from apdviz.forcefield.landscape import Landscape
+from apdviz.grid.blocks import deposit, refine
 from apdviz.grid.periodic import BLOCK
-from apdviz.grid.resample import deposit, interpolate
 
 OPEN = 1e-3  # the least mean Boltzmann factor round a probe
-REFINEMENTS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,21 +42,9 @@ class Probes:
     def frac(self) -> np.ndarray:
         return np.argwhere(self.open) / self.open.shape
 
-    @property
-    def log_density(self) -> np.ndarray:
-        """`log_ideal` per Å³."""
-        return self.log_ideal - np.float32(np.log(volume(self.cell) / self.open.size))
-
     def refine(self, landscape: Landscape, shares: np.ndarray) -> np.ndarray:
-        """The fine map, Boltzmann factor times a smooth factor, that gives each probe its share.
-
-        Interpolating once would blur the smooth factor; further passes undo that.
-        """
-        target = np.zeros(self.open.shape, np.float32)
+        """The fine map, Boltzmann factor times a smooth factor, giving each probe its share."""
+        target, fine = np.zeros(self.open.shape, np.float32), np.empty_like(landscape.weight)
         target[self.open] = shares
-        factor, fine = np.ones_like(target), landscape.weight
-        for _ in range(REFINEMENTS):
-            factor *= target / (deposit(fine) + np.float32(1e-36))
-            fine = interpolate(factor)
-            fine *= landscape.weight
+        refine(landscape.weight, target, fine)
         return fine

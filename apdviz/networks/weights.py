@@ -1,7 +1,7 @@
 """Weights on disk: one safetensors file, with the network's kind and size in its metadata."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,7 @@ def read_network(path: Path) -> Any:
         else:
             from apdviz.networks.deepapd import DeepAPD, DeepAPDSize  # torch-geometric is slow
 
-            network = DeepAPD(DeepAPDSize(**header.size | {"states": header.states}))
+            network = DeepAPD(replace(DeepAPDSize(**header.size), states=header.states))
         network.load_state_dict(load_file(path))
     except (TypeError, RuntimeError) as error:
         raise not_weights(path) from error

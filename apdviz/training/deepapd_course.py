@@ -25,7 +25,7 @@ class Preset:
 
 
 PRESETS = {
-    "shipped": Preset(DeepAPDSize(), 500, Schedule(12_000, 2e-3)),
+    "shipped": Preset(DeepAPDSize(), 500, Schedule(6_000, 2e-3)),
     # The paper gives neither its dropout, its depth, nor the length of its runs.
     "paper": Preset(
         DeepAPDSize(width=128, dropout=0.1, constrained=False),
@@ -87,13 +87,13 @@ class DeepAPDCourse:
         pools = ((points.near_maximum[rng.choice(rows)], near), (points.uniform, probes - near))
         chosen = np.concatenate([rng.choice(np.flatnonzero(pool), n) for pool, n in pools])
         embeddings = torch.cat(list(self.network.embed(targets.framework, points.frac[chosen])))
-        log_ideal, target = (
+        gas, target = (
             torch.as_tensor(array[:, chosen], device=embeddings.device)
-            for array in (points.log_ideal, points.target + np.float32(1e-30))
+            for array in (points.gas, points.target + np.float32(1e-30))
         )
         return torch.stack(
             [
-                tanimoto_loss(self.network.log_density(embeddings, state, log_ideal[n]), target[n])
+                tanimoto_loss(self.network.log_density(embeddings, state, gas[n]), target[n])
                 for state, n in zip(size.states, rows, strict=True)
             ]
         )

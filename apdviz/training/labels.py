@@ -14,7 +14,7 @@ from apdviz.forcefield.guests import GUESTS, Conditions, Guest
 from apdviz.forcefield.host import energy_grid
 from apdviz.forcefield.landscape import Landscape
 from apdviz.gcmc.ensemble import Ensemble
-from apdviz.grid.resample import deposit
+from apdviz.grid.blocks import deposit
 from apdviz.networks.probes import Probes
 from apdviz.networks.scope import STATES
 from apdviz.storage import atomic_write

@@ -13,8 +13,9 @@ from apdviz.distribution import from_landscape
 from apdviz.forcefield.landscape import Landscape, build_landscape
 from apdviz.gcmc.ensemble import Ensemble
 from apdviz.gcmc.estimate import MapEstimator
+from apdviz.grid.blocks import deposit
 from apdviz.grid.periodic import BLOCK
-from apdviz.grid.resample import deposit
+from apdviz.networks.medium import capped_gas
 from apdviz.networks.probes import Probes
 from apdviz.networks.scope import STATES
 from apdviz.storage import atomic_write
@@ -31,7 +32,7 @@ class Points(NamedTuple):
 
     frac: np.ndarray  # (n, 3)
     target: np.ndarray  # in any scale
-    log_ideal: np.ndarray  # ln of the molecules per Å³, if guests ignored one another
+    gas: np.ndarray  # (states, n, 2), from `capped_gas`; only coarse points have its columns
     near_maximum: np.ndarray
     uniform: np.ndarray  # (n,) whether a point may stand for the whole cell
 
@@ -70,13 +71,13 @@ def _near_maxima(landscape: Landscape, values: np.ndarray) -> np.ndarray:
 def _coarse(landscapes: list[Landscape], maps: list[np.ndarray], near: np.ndarray) -> Points:
     probes = [Probes.of(landscape) for landscape in landscapes]
     is_open = np.any([each.open for each in probes], axis=0)
-    log_ideal = np.full((len(maps), is_open.sum()), CLOSED, np.float32)
-    for row, each in zip(log_ideal, probes, strict=True):
-        row[each.open[is_open]] = each.log_density
+    gas = np.full((len(maps), is_open.sum(), 2), (CLOSED, 0), np.float32)
+    for row, each in zip(gas, probes, strict=True):
+        row[each.open[is_open]] = capped_gas(each)
     return Points(
         (np.argwhere(is_open) / is_open.shape).astype(np.float32),
         np.array([deposit(values)[is_open] for values in maps]),
-        log_ideal,
+        gas,
         near[:, ::BLOCK, ::BLOCK, ::BLOCK][:, is_open],
         np.ones(is_open.sum(), bool),
     )
@@ -90,7 +91,7 @@ def _fine(maps: list[np.ndarray], near: np.ndarray, rng: np.random.Generator) ->
     return Points(
         (np.column_stack(index) / maps[0].shape).astype(np.float32),
         np.array([values[index] for values in maps]),
-        np.zeros((len(maps), len(voxels)), np.float32),
+        np.empty((len(maps), len(voxels), 0), np.float32),
         pool_of == np.arange(len(maps))[:, None],
         pool_of == len(maps),
     )

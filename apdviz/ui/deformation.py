@@ -16,7 +16,7 @@ from apdviz.flexible.placement import (
     open_metal_sites,
     parse_position,
 )
-from apdviz.flexible.protocol import PRESETS
+from apdviz.flexible.settings import PRESETS
 from apdviz.flexible.study import Deformation
 from apdviz.ui import state, widgets
 from apdviz.ui.deformation_run import Request, Run
@@ -134,7 +134,8 @@ def decomposition(results: list[Deformation]) -> None:
     for column, result, facts in zip(st.columns(len(results)), results, records, strict=True):
         with column:
             widgets.chart(deformed.waterfall(result, span), f"waterfall_{result.force_field}")
-            st.caption(plain(facts["measured_error"]))
+            if len(results) > 1:
+                st.caption(plain(facts["measured_error"]))
     heading, *rows = report.comparison_rows(records)
     st.dataframe(pd.DataFrame(rows, columns=[" ", *heading[1:]]), hide_index=True, height="content")
     widgets.notes([note for result in results for note in result.notes])

@@ -1,21 +1,15 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.browser.driver import PATIENCE, Tab, serve
+from tests.browser.driver import PATIENCE, Tab, chromium, serve
 
 expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="session")
 def browser():
-    """Chromium from PATH, or else the one that `playwright install chromium` fetches."""
-    names = ("chromium", "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
-    with sync_playwright() as playwright:
-        flags = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
-        yield playwright.chromium.launch(executable_path=path, args=flags)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 180_000  # ms; the first run compiles
@@ -34,14 +35,30 @@ main(prog_name="streamlit")
 
 
 @contextmanager
-def serve(*arguments, script="app.py"):
+def chromium():
+    """From PATH, or else the one that `playwright install chromium` fetches."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    with sync_playwright() as playwright:
+        flags = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
+        yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+def serve(*arguments, script="app.py", hidden=()):
+    """The server cannot import the modules in `hidden`."""
+    code = f"import sys; sys.modules.update(dict.fromkeys({hidden!r}))" + GUARDED_STREAMLIT
+    flags = ["--server.headless=true", "--", *map(str, arguments)]
+    return listening(
+        lambda port: [sys.executable, "-c", code, "run", script, f"--server.port={port}", *flags]
+    )
+
+
+@contextmanager
+def listening(command_for_port, folder=ROOT, environment=None):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    flags = [f"--server.port={port}", "--server.headless=true", "--", *map(str, arguments)]
-    process = subprocess.Popen(
-        [sys.executable, "-c", GUARDED_STREAMLIT, "run", script, *flags], cwd=ROOT
-    )
+    process = subprocess.Popen(command_for_port(port), cwd=folder, env=environment)
     try:
         for _ in range(600):
             with socket.socket() as probe:
@@ -95,9 +112,12 @@ class Tab:
         self.page.locator("input[type=file]").nth(zone).set_input_files(payload)
 
     def converged(self, name):
+        self.finished(name, "GCMC converged")
+
+    def finished(self, name, status="million moves"):
         """Wait until both maps of this framework are final and drawn."""
         self.until(f"s.subject.startsWith({name!r}) && s.panels.every((p) => p.surfaces.length)")
-        self.page.get_by_text("GCMC converged").first.wait_for()
+        self.page.get_by_text(status).first.wait_for()
         self.page.get_by_role("button", name="Continue").first.wait_for()
         self.settle()
 

@@ -80,3 +80,17 @@ def test_presenting_hides_the_controls_and_enlarges_the_type(tab):
     tab.until(f"v.style.font > {size}")
     tab.click("Present")
     expect(tab.page.get_by_test_id("stSidebar")).to_be_visible()
+
+
+def test_deepapd_is_a_choice_and_its_embeddings_are_mapped(tab, tmp_path):
+    tab.show(MOF74)
+    tab.page.get_by_role("combobox", name="Left").click()
+    tab.page.get_by_role("option", name="DeepAPD", exact=True).click()
+    tab.until("s.panels[0].title.startsWith('DeepAPD:')")
+    assert float(tab.readout("Tanimoto").inner_text()) > 0.95
+    tab.go("Embeddings")
+    expect(tab.page.locator(".legendtext")).to_have_text(
+        ["Reference sites", "Most similar", "Mg-MOF-74"]
+    )
+    assert tab.page.locator(".scatterlayer .point").count() > 100
+    assert tab.download("Embeddings as CSV", tmp_path).read_text().count(",e31") == 1

@@ -1,6 +1,7 @@
 """The symmetry operators that a CIF may mean."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import gemmi
@@ -81,6 +82,7 @@ def _named_settings(block: Block) -> list[Setting]:
     return [Setting(group.xhm(), _matrices(group.operations())) for group in groups]
 
 
+@lru_cache(maxsize=64)
 def settings_called(name: str) -> list[gemmi.SpaceGroup]:
     """Every origin and choice of axes that a name or number leaves open."""
     table = gemmi.spacegroup_table()
