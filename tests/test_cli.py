@@ -69,6 +69,16 @@ def test_the_main_path(run):
     assert scores["matched"] + scores["only_second"] == len(gcmc["sites"])
 
 
+def test_deform_prints_the_promised_keys(run, tmp_path):
+    found = run("deform", MOF74, "--guest", "CO2", "--forcefield", "uff4mof", "--json")
+    energies = found["energies_ev"]
+    parts = ("int", "mof_deform", "adsorbate_deform", "adsorbate_self")
+    assert energies["ads"] == pytest.approx(sum(energies[key] for key in parts))
+    assert energies["ads"] == pytest.approx(energies["static"], abs=0.05)
+    assert (found["significant"], found["converged"], found["others"]) == (False, True, [])
+    assert list((tmp_path / "runs" / "deform").iterdir())
+
+
 def test_options(run):
     assert run("predict", MOF74, "--model", "boltzmann", "--json")["uptake_per_cell"] is None
     with_tail, without = (run("predict", MOF74, flag, "--json") for flag in ("--tail", "--no-tail"))

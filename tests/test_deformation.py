@@ -115,7 +115,7 @@ def test_a_named_model_of_the_adsorption_energy_reports_only_that():
     own = LennardJones(sigma=1, epsilon=0.001).get_potential_energy(result.loaded)
     assert tuple(result.energies) == (pytest.approx(own), *[None] * 5)
     facts = report.record(result)
-    assert facts["deformation"] is None and "not been measured" in facts["measured_error"]
+    assert facts["significant"] is None and "not been measured" in facts["measured_error"]
 
 
 def test_the_exported_structures_read_back():

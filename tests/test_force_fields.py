@@ -4,6 +4,7 @@ import io
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from ase.calculators.fd import calculate_numerical_forces, calculate_numerical_stress
 from ase.units import kcal, mol
@@ -120,6 +121,15 @@ def test_uff4mof_does_not_depend_on_the_choice_of_cell():
         return [engine.get_thermo(x) / engine.get_natoms() for x in ("evdwl", "ebond", "eangle")]
 
     assert terms(other) == pytest.approx(terms(MOF74), rel=1e-7)
+
+
+def test_lammps_opens_no_port():
+    uff()
+    assert not [
+        each
+        for each in psutil.Process().net_connections()
+        if each.status == "LISTEN" and not each.laddr.ip.startswith("127.")
+    ]
 
 
 def test_eqeq_gives_the_published_charges_of_mof_5():

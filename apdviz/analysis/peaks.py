@@ -33,7 +33,7 @@ def _watershed(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray
     """The voxel of each top above `floor`, highest first, and the height of its saddle."""
     basin, tops = _basins(values, floor)
     flat = values.ravel()
-    passes = {(0, 0): np.float32(0)}  # a first entry tells numba the types
+    passes: dict = {(0, 0): np.float32(0)}  # a first entry tells numba the types
     for i, j, k in np.ndindex(values.shape):
         here = basin[i, j, k]
         if here < 0:

@@ -31,7 +31,7 @@ def deform(
     guest: Annotated[str, Option("--guest", "-g", help="CO2, H2O, CH4 or Xe.")] = "CO2",
     force_fields: Annotated[
         list[str] | None,
-        Option("--force-field", "-f", help=f"{FIELDS} May be repeated. [default: chgnet]"),
+        Option("--forcefield", "-f", help=f"{FIELDS} May be repeated. [default: chgnet]"),
     ] = None,
     position: Annotated[
         str | None, Option(metavar="a,b,c", help="Fractional. [default: search the sites]")
@@ -73,7 +73,7 @@ def deform(
         *table(report.comparison_rows(records)),
         *(each["measured_error"] for each in records),
     ]
-    emit({"results": records, "notes": notes}, as_json, lines)
+    emit(records[0] | {"others": records[1:], "notes": notes}, as_json, lines)
 
 
 def _log(progress: "Progress") -> None:
@@ -83,7 +83,7 @@ def _log(progress: "Progress") -> None:
 
 def deform_benchmark(
     database: Annotated[Path, Argument(help="The paper's deform_dataset.db.")],
-    force_field: Annotated[str, Option("--force-field", "-f", help=FIELDS)] = "chgnet",
+    force_field: Annotated[str, Option("--forcefield", "-f", help=FIELDS)] = "chgnet",
     smallest: Annotated[int | None, Option(min=1, help="Only this many systems.")] = None,
     preset: Preset = DEFAULT_PRESET,
     adsorption_only: AdsorptionOnly = False,

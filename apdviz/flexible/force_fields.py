@@ -102,7 +102,7 @@ FORCE_FIELDS = {
         ForceField("UFF4MOF", _uff4mof, "uff", ("lammps-interface", "lammps", "pymatgen"), True),
         ForceField("MACE-MP-0", _mace("medium"), "mace", ("mace-torch",)),
         ForceField("MACE-MPA-0", _mace("medium-mpa-0"), "mace", ("mace-torch",)),
-        ForceField("M3GNet", _m3gnet, "m3gnet", ("matgl",)),
+        ForceField("M3GNet", _m3gnet, "matgl", ("matgl",)),
     )
 }
 

@@ -1,4 +1,4 @@
-"""Adsorption in a framework that may deform: the protocol of Brabson, Medford and Sholl."""
+"""Adsorption in a framework that may deform: the paper's protocol, and its Eqs. 1 to 7."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

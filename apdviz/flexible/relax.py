@@ -12,13 +12,15 @@ import numpy as np
 from ase import Atoms
 from ase.constraints import FixAtoms
 from ase.filters import FrechetCellFilter
-from ase.optimize import BFGS
+from ase.optimize import BFGS, LBFGS
 
 from apdviz.errors import InputError
 from apdviz.storage import atomic_write
 
 GUEST = 1  # the ASE tag of a guest's atoms
 MAX_STEP = 0.05  # Å; the paper's
+UPHILL = 0.02  # eV; less than this may be only pairs crossing the cutoff
+PATIENCE = 100  # steps without a lower energy
 
 # The cell filter would print this at every step, for errors of 1e-12.
 warnings.filterwarnings("ignore", "logm result may be inaccurate")
@@ -43,12 +45,39 @@ class Relaxed(NamedTuple):
     converged: bool
 
 
+class Descent:
+    """L-BFGS that takes back a step uphill, where it would otherwise climb a classical cusp."""
+
+    def __init__(self, moving: Any, logfile: None, maxstep: float) -> None:
+        self.moving, self.longest = moving, maxstep
+        self.inner = LBFGS(moving, logfile=logfile, maxstep=maxstep)
+        self.lowest, self.positions, self.idle = np.inf, moving.get_positions(), 0
+
+    @property
+    def stalled(self) -> bool:
+        """It has given up, and gone back to the lowest point."""
+        return self.idle > PATIENCE
+
+    def step(self) -> None:
+        energy = self.moving.get_potential_energy()
+        self.idle = 0 if energy < self.lowest - 1e-5 else self.idle + 1
+        if energy < self.lowest:
+            self.lowest, self.positions = energy, self.moving.get_positions()
+        if energy > self.lowest + UPHILL or self.stalled:
+            self.moving.set_positions(self.positions)
+            self.inner = LBFGS(self.moving, logfile=None, maxstep=self.inner.maxstep / 4)
+        else:
+            self.inner.maxstep = min(1.5 * self.inner.maxstep, self.longest)
+        if not self.stalled:
+            self.inner.step()
+
+
 @dataclass
 class Relaxer:
     calculator: Any
     identity: str  # changes whenever the calculator's energies would
     folder: Path | None = None
-    optimiser: Callable = BFGS
+    classical: bool = False
     progress: Callable[[Progress], None] | None = None
     cancel: threading.Event = field(default_factory=threading.Event)
 
@@ -60,12 +89,13 @@ class Relaxer:
         stage: str,
         start: Atoms,
         tolerance: float,
-        steps: int,
+        steps: int | None,
         cell: bool = False,
         rigid: bool = False,
     ) -> Relaxed:
         """Until no force exceeds `tolerance`. If `rigid`, only the guest moves."""
         atoms = start.copy()
+        steps = (5000 if self.classical else 1000) if steps is None else steps
         # Adding 0 makes −0 and 0 the same bytes.
         arrays = (atoms.numbers, atoms.get_tags(), atoms.positions.round(7) + 0.0)
         settings = repr(
@@ -97,7 +127,8 @@ class Relaxer:
         atoms.calc = self.calculator
         atoms.set_constraint(FixAtoms(mask=atoms.get_tags() != GUEST) if rigid else None)
         moving = FrechetCellFilter(atoms) if cell else atoms
-        optimiser = self.optimiser(moving, logfile=None, maxstep=MAX_STEP)
+        # Where forces are cheap, BFGS would spend nearly all the time on its own matrix.
+        optimiser = (Descent if self.classical else BFGS)(moving, logfile=None, maxstep=MAX_STEP)
         trace: list[tuple[float, float]] = []
         while True:
             force = float(np.linalg.norm(moving.get_forces(), axis=1).max())
@@ -105,7 +136,7 @@ class Relaxer:
             if not np.isfinite(trace[-1]).all():
                 raise InputError(f"The force field gave no finite energy in the {stage} stage.")
             self._report(Progress(stage, len(trace) - 1, *trace[-1]))
-            if force < tolerance or len(trace) > steps:
+            if force < tolerance or len(trace) > steps or getattr(optimiser, "stalled", False):
                 atoms.set_constraint(None)
                 return np.array(trace)
             optimiser.step()

@@ -15,14 +15,17 @@ from apdviz.flexible.settings import PRESETS
 from apdviz.flexible.study import Deformation
 from apdviz.formats.site_cif import structure_cif
 
+# For each of `Energies`, in order: its key in JSON, and its name in tables.
 LABELS = {
-    "adsorption": "E_ads (Eq. 1)",
-    "interaction": "E_int (Eq. 2)",
-    "guest_self": "E_adsorbate,self (Eq. 3)",
-    "framework_deformation": "E_MOF,deform (Eq. 4)",
-    "guest_deformation": "E_adsorbate,deform (Eq. 5)",
+    "ads": "E_ads (Eq. 1)",
+    "int": "E_int (Eq. 2)",
+    "adsorbate_self": "E_adsorbate,self (Eq. 3)",
+    "mof_deform": "E_MOF,deform (Eq. 4)",
+    "adsorbate_deform": "E_adsorbate,deform (Eq. 5)",
     "static": "E_static (Eq. 7)",
 }
+DEFORMATION = {True: "significant", False: "negligible", None: "–"}
+BINDING = {True: "chemisorption", False: "physisorption", None: "–"}
 
 
 def record(result: Deformation) -> dict[str, Any]:
@@ -33,18 +36,16 @@ def record(result: Deformation) -> dict[str, Any]:
         "guest": result.guest,
         "force_field": result.force_field,
         "protocol": asdict(result.protocol),
-        "energies_eV": energies._asdict(),
-        "closure_eV": energies.closure,
-        "deformation": {True: "significant", False: "negligible", None: None}[energies.significant],
-        "binding": {True: "chemisorption", False: "physisorption", None: None}[
-            energies.chemisorbed
-        ],
+        "energies_ev": dict(zip(LABELS, energies, strict=True)),
+        "closure_ev": energies.closure,
+        "significant": energies.significant,
+        "chemisorbed": energies.chemisorbed,
         "guest_frac": (guest.get_center_of_mass(scaled=True) % 1).tolist(),
         "largest_displacement_A": float(np.linalg.norm(result.displacements, axis=1).max()),
         "empty_volume_change": result.volume_change,
         "converged": result.converged,
         "stages": {
-            name: {"steps": stage.steps, "force_eV_A": stage.force, "converged": stage.converged}
+            name: {"steps": stage.steps, "force_ev_A": stage.force, "converged": stage.converged}
             for name, stage in result.stages.items()
         },
         "measured_error": measured_error(result.force_field, preset),
@@ -61,10 +62,10 @@ def comparison_rows(records: Sequence[dict[str, Any]]) -> list[list[str]]:
     def column(each: dict[str, Any]) -> dict[str, str]:
         return {
             "": each["force_field"],
-            **{f"{LABELS[k]}, eV": shown(x, "z.3f") for k, x in each["energies_eV"].items()},
-            "Eq. 6 closes to, eV": shown(each["closure_eV"], "z.0e"),
-            "Deformation": shown(each["deformation"], "s"),
-            "Binding": shown(each["binding"], "s"),
+            **{f"{LABELS[k]}, eV": shown(x, "z.3f") for k, x in each["energies_ev"].items()},
+            "Eq. 6 closes to, eV": shown(each["closure_ev"], "z.0e"),
+            "Deformation": DEFORMATION[each["significant"]],
+            "Binding": BINDING[each["chemisorbed"]],
             "Guest at": ", ".join(f"{x:.3f}" for x in each["guest_frac"]),
             "Largest displacement, Å": f"{each['largest_displacement_A']:.2f}",
             "Empty cell on relaxing": f"{each['empty_volume_change']:+.1%}",

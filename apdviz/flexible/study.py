@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from ase import Atoms
-from ase.optimize import BFGS, LBFGS
 
 from apdviz.crystal.framework import Framework
 from apdviz.errors import InputError
@@ -89,8 +88,7 @@ def deform(
         calculator,
         f"{field.name} {field.version} {identity}",
         Path(work) if work else None,
-        # Where forces are cheap, BFGS would spend nearly all the time on its own matrix.
-        LBFGS if field.classical else BFGS,
+        field.classical,
         progress,
         cancel or threading.Event(),
     )

@@ -12,6 +12,7 @@ from torch_geometric.nn import MessagePassing
 from apdviz.crystal.cell import Neighbours
 from apdviz.crystal.elements import SYMBOLS
 from apdviz.crystal.framework import Framework
+from apdviz.networks.medium import GAS_SHELLS
 from apdviz.networks.scope import STATES
 
 CUTOFF = 6.0  # Å
@@ -160,11 +161,10 @@ class DeepAPD(nn.Module):
         """Up to a constant. `gas`, from `medium.capped_gas`, counts only if constrained."""
         if not self.size.constrained:
             return _log_softplus(self.readouts[state](embeddings)[:, 0])
-        log_capped, crowding = gas.T
-        told = torch.stack([nn.functional.softplus(log_capped + 7) / 2 - 1, crowding.log1p()], 1)
-        return log_capped + _log_softplus(
-            self.readouts[state](torch.cat([embeddings, told], 1))[:, 0]
-        )
+        log_capped, crowding, around = gas[:, :1], gas[:, 1:2], gas[:, 2:].clamp(min=0)
+        told = [nn.functional.softplus(log_capped + 7) / 2 - 1, crowding.log1p()]
+        inputs = torch.cat([embeddings, *told, 2 * (8 * around).log1p() - 1], dim=1)
+        return (log_capped + _log_softplus(self.readouts[state](inputs)))[:, 0]
 
 
 def _edges(neighbours: Neighbours, frac: np.ndarray, device: torch.device) -> Edges:
@@ -191,7 +191,7 @@ def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
 def _readout(size: DeepAPDSize) -> nn.Module:
     return nn.Sequential(
         *(
-            nn.Linear(size.width + 2 * size.constrained, size.width),
+            nn.Linear(size.width + (2 + len(GAS_SHELLS)) * size.constrained, size.width),
             nn.ELU(),
             nn.Dropout(size.dropout),
         ),

@@ -9,11 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from apdviz.networks.medium import TABLE_K, Medium
+from apdviz.networks.medium import Medium, shell_tables
 from apdviz.networks.probes import Probes
 
 SHELL_RADII = np.linspace(0, 2.4, 21)  # σ
-SHELL_BLUR = 0.08  # σ
 CHUNK = 8_192  # probes at a time, so that their features stay in a processor's cache
 
 
@@ -58,10 +57,8 @@ class FieldNetwork(nn.Module):
         self.size = size
         self.embed = nn.Linear(4, size.width)
         self.layers = nn.ModuleList(_Layer(size) for _ in range(size.layers))
-        shells = np.sinc(SHELL_RADII[:, None] * TABLE_K / np.pi)
-        shells *= np.exp(-0.5 * (SHELL_BLUR * TABLE_K) ** 2)
         self.shells: Tensor
-        self.register_buffer("shells", torch.tensor(shells).float(), persistent=False)
+        self.register_buffer("shells", shell_tables(SHELL_RADII), persistent=False)
 
     def forward(self, probes: Probes) -> Tensor:
         """Ln of the molecules at each probe."""
@@ -77,7 +74,7 @@ class FieldNetwork(nn.Module):
             return nn.functional.softplus(log_molecules - medium.log_voxel + 4) / 3 - 1
 
         start = [squashed(log_ideal), squashed(log_count), crowding.asinh(), learned + coldness]
-        features = [_apply(self.embed, torch.stack([x[c] for x in start])) for c in chunks]
+        features = list(_apply(self.embed, torch.stack(start)).split(size, dim=1))
         layer: _Layer
         for layer in self.layers:  # type: ignore[assignment]
             density = (log_count - medium.log_voxel).exp()
@@ -89,9 +86,9 @@ class FieldNetwork(nn.Module):
             state = torch.stack([squashed(log_count), crowding.log1p(), learned / 3, attraction])
             steps = []
             for n, c in enumerate(chunks):
-                features[n], step = layer(
-                    features[n], messages[:, c], state[:, c], crowding[c], learned[c]
-                )
+                new, step = layer(features[n], messages[:, c], state[:, c], crowding[c], learned[c])
+                # In place where it may be: the heap would keep hundreds of freed chunks.
+                features[n] = new if torch.is_grad_enabled() else features[n].copy_(new)
                 steps.append(step)
             learned = learned + torch.cat(steps)
             log_count, crowding = medium.saturate(log_ideal + learned + attraction)

@@ -15,6 +15,8 @@ CROWDING_RADIUS = 0.6  # σ; a ball this small holds at most one guest
 FAR = 1.7  # σ; beyond this, guests are taken to attract one another as a mean field
 TABLE_STEP = 0.02  # of kσ, in the tables of kernels
 TABLE_K = np.arange(0, 60, TABLE_STEP)
+SHELL_BLUR = 0.08  # σ
+GAS_SHELLS = np.array([0.4, 0.75, 1.05, 1.4])  # σ
 FFT_VOXELS = 400_000  # transformed at a time, so that they stay in a processor's cache
 
 
@@ -111,9 +113,21 @@ def _far_attraction(k: np.ndarray, probes: Probes) -> np.ndarray:
     return far
 
 
+def shell_tables(radii: np.ndarray) -> Tensor:
+    """The transforms, at `TABLE_K`, of soft shells of those radii in σ."""
+    shells = np.sinc(radii[:, None] * TABLE_K / np.pi) * np.exp(-0.5 * (SHELL_BLUR * TABLE_K) ** 2)
+    return torch.tensor(shells).float()
+
+
 def capped_gas(probes: Probes) -> np.ndarray:
-    """(probes, 2): ln of the ideal gas per Å³ once no small ball holds two, and ln of the cut."""
-    log_ideal = torch.as_tensor(probes.log_ideal)
-    crowding = Medium(probes, log_ideal.device).saturate(log_ideal)[1].numpy()
-    per_voxel = np.float32(np.log(volume(probes.cell) / probes.open.size))
-    return np.column_stack([probes.log_ideal - crowding - per_voxel, crowding])
+    """The ideal gas, cut until no small ball holds two guests. A row for each probe:
+
+    ln of its density per Å³, ln of the cut, and its mean per σ³ on each of `GAS_SHELLS`.
+    """
+    medium = Medium(probes, torch.device("cpu"))
+    log_count, crowding = medium.saturate(torch.as_tensor(probes.log_ideal))
+    log_density = log_count - medium.log_voxel
+    around = medium.convolve_radially(
+        log_density.exp().expand(len(GAS_SHELLS), -1), shell_tables(GAS_SHELLS)
+    )
+    return torch.stack([log_density - 3 * np.log(probes.sigma), crowding, *around], dim=1).numpy()

@@ -25,7 +25,7 @@ class Preset:
 
 
 PRESETS = {
-    "shipped": Preset(DeepAPDSize(), 500, Schedule(6_000, 2e-3)),
+    "shipped": Preset(DeepAPDSize(), 500, Schedule(3_000, 2e-3)),
     # The paper gives neither its dropout, its depth, nor the length of its runs.
     "paper": Preset(
         DeepAPDSize(width=128, dropout=0.1, constrained=False),

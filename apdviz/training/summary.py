@@ -30,10 +30,11 @@ def load_tables(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def summarise(cases: pd.DataFrame, sites: pd.DataFrame) -> pd.DataFrame:
-    """One row per model and state."""
+    """One row per model and state that it covers."""
     rows = []
     for (model, state), group in cases.groupby(["model", "state"]):
-        scored = group[~group.refused]
+        if (scored := group[~group.refused]).empty:
+            continue
         pairs = sites[(sites.model == model) & (sites.state == state)]
         worst = scored.nsmallest(3, "tanimoto")
         rows.append(

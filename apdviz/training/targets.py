@@ -15,7 +15,7 @@ from apdviz.gcmc.ensemble import Ensemble
 from apdviz.gcmc.estimate import MapEstimator
 from apdviz.grid.blocks import deposit
 from apdviz.grid.periodic import BLOCK
-from apdviz.networks.medium import capped_gas
+from apdviz.networks.medium import GAS_SHELLS, capped_gas
 from apdviz.networks.probes import Probes
 from apdviz.networks.scope import STATES
 from apdviz.storage import atomic_write
@@ -32,7 +32,7 @@ class Points(NamedTuple):
 
     frac: np.ndarray  # (n, 3)
     target: np.ndarray  # in any scale
-    gas: np.ndarray  # (states, n, 2), from `capped_gas`; only coarse points have its columns
+    gas: np.ndarray  # (states, n, columns), from `capped_gas`; only coarse points have its columns
     near_maximum: np.ndarray
     uniform: np.ndarray  # (n,) whether a point may stand for the whole cell
 
@@ -71,7 +71,8 @@ def _near_maxima(landscape: Landscape, values: np.ndarray) -> np.ndarray:
 def _coarse(landscapes: list[Landscape], maps: list[np.ndarray], near: np.ndarray) -> Points:
     probes = [Probes.of(landscape) for landscape in landscapes]
     is_open = np.any([each.open for each in probes], axis=0)
-    gas = np.full((len(maps), is_open.sum(), 2), (CLOSED, 0), np.float32)
+    gas = np.zeros((len(maps), is_open.sum(), 2 + len(GAS_SHELLS)), np.float32)
+    gas[..., 0] = CLOSED
     for row, each in zip(gas, probes, strict=True):
         row[each.open[is_open]] = capped_gas(each)
     return Points(

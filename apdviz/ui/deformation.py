@@ -106,18 +106,23 @@ def live_trace(run: Run, seen: int) -> None:
 def readouts(result: Deformation) -> list[Readout]:
     facts, energies = report.record(result), result.energies
 
-    def card(label: str, value: float | None, detail: str | None, explanation: str) -> Readout:
+    def card(label: str, value: float | None, detail: str, explanation: str) -> Readout:
         text = "–" if value is None else f"{value:z.3f} eV".replace("-", "−")
-        return Readout(label, text, detail or "", explanation)
+        return Readout(label, text, detail, explanation)
 
     return [
         card("Adsorption, flexible", energies.adsorption, result.force_field, "E_ads, Eq. 1."),
         card("Adsorption, rigid", energies.static, "only the guest moves", "E_static, Eq. 7."),
-        card("Interaction", energies.interaction, facts["binding"], "Chemisorbed below −0.5 eV."),
+        card(
+            "Interaction",
+            energies.interaction,
+            report.BINDING[energies.chemisorbed],
+            "Chemisorbed below −0.5 eV.",
+        ),
         card(
             "Framework deformation",
             energies.framework_deformation,
-            facts["deformation"],
+            report.DEFORMATION[energies.significant],
             "Significant above 0.05 eV.",
         ),
         Readout(
@@ -159,7 +164,7 @@ def benchmark() -> None:
             widgets.chart(deformed.error_bars(overview, term), f"errors_{term}")
     st.dataframe(overview.round(3), hide_index=True, placeholder="–", height="content")
     st.caption(
-        "Errors are in eV, against the DFT of Brabson, Medford and Sholl. Rows with different "
+        "Errors are in eV, against the paper's DFT, which derives from ODAC23. Rows with different "
         "numbers of systems are not directly comparable, and our charges are EQeq, not DDEC."
     )
     runs = {

@@ -1,9 +1,11 @@
 """UFF4MOF as an ASE calculator: LAMMPS for the framework, plus a classical guest."""
 
 import ctypes
+import os
 import subprocess
 import sys
 import tempfile
+import threading
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,7 @@ from apdviz.formats.site_cif import structure_cif
 NARROWEST = 11.5  # Å
 TYPING_LIMIT = 300  # s
 BONDED_STYLES = ("bond_style", "angle_style", "dihedral_style", "improper_style")
+_IN_LAMMPS = threading.Lock()  # its MPI is not made for two browser tabs at once
 
 
 class UFF4MOF(Calculator):
@@ -54,7 +57,8 @@ class UFF4MOF(Calculator):
         if count:
             # A rigid framework need not be computed again.
             if self._last[0] != (key := cell.tobytes() + atoms.positions[:count].tobytes()):
-                self._last = key, self._host(cell, atoms.positions[:count])
+                with _IN_LAMMPS:
+                    self._last = key, self._host(cell, atoms.positions[:count])
             energy, forces[:count], stress = self._last[1]
         if count < len(atoms):
             more, pull = guest_terms(
@@ -92,6 +96,9 @@ class UFF4MOF(Calculator):
 
 
 def new_lammps() -> lammps:
+    # MPI would listen on every network interface, though one process needs none.
+    os.environ.setdefault("UCX_TLS", "self")
+    os.environ.setdefault("FI_PROVIDER", "shm")
     # The wheel does not look for MPI where pip puts it.
     for file in (
         file for each in metadata.distributions(name="mpich") for file in each.files or ()
@@ -106,14 +113,15 @@ def _start(box: Framework) -> lammps:
         folder = Path(name)
         (folder / "host.cif").write_text(structure_cif(box))
         styles = [line for line in _typed(folder).splitlines() if line.startswith(BONDED_STYLES)]
-        engine = new_lammps()
         setup = ["units real", "atom_style full", f"pair_style lj/cut {CUTOFF}", *styles]
         settings = ["pair_modify mix arithmetic", "special_bonds lj 0 0 1", "neighbor 0 bin"]
         output = ["thermo_style custom pe pxx pyy pzz pyz pxz pxy", "thermo_modify warn ignore"]
         try:
-            engine.commands_list(
-                [*setup, *settings, f'read_data "{folder / "data.host"}"', *output]
-            )
+            with _IN_LAMMPS:
+                engine = new_lammps()
+                engine.commands_list(
+                    [*setup, *settings, f'read_data "{folder / "data.host"}"', *output]
+                )
         except Exception as error:
             raise InputError(f"LAMMPS refused the typing: {str(error).splitlines()[0]}") from error
     return engine
