@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from apdviz.adsorption.isotherm import isotherm
     from apdviz.adsorption.mixture import simulate_mixture
     from apdviz.analysis.sites import PAPER_RULES, SiteRules
+    from apdviz.deformation.settings import Protocol
+    from apdviz.deformation.study import deform
     from apdviz.errors import InputError, NoPoresError, OutOfRangeError
-    from apdviz.flexible.settings import Protocol
-    from apdviz.flexible.study import deform
     from apdviz.forcefield.guests import Conditions, Guest
     from apdviz.workflow import (
         compare,
@@ -55,7 +55,7 @@ _HOMES = (
     "analysis.sites",
     "adsorption.isotherm",
     "adsorption.mixture",
-    "flexible.study",
+    "deformation.study",
 )
 
 

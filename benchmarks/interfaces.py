@@ -60,8 +60,8 @@ def time_cube(folder: Path) -> None:
 def time_deformation(folder: Path) -> None:
     from chgnet.model.dynamics import CHGNetCalculator
 
-    from apdviz.flexible.force_fields import FORCE_FIELDS
-    from apdviz.flexible.protocol import as_atoms
+    from apdviz.deformation.force_fields import FORCE_FIELDS
+    from apdviz.deformation.protocol import as_atoms
 
     path = EXAMPLES / "Mg-MOF-74.cif"
     for name in ("uff4mof", "chgnet"):

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from apdviz.flexible.force_fields import FORCE_FIELDS
-from apdviz.flexible.report import record
-from apdviz.flexible.study import check_size
+from apdviz.deformation.force_fields import FORCE_FIELDS
+from apdviz.deformation.report import record
+from apdviz.deformation.study import check_size
 from apdviz.ui import deformation, shell, state, widgets
 from apdviz.ui.deformation_run import run_for
 from apdviz.ui.text import plain

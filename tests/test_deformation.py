@@ -14,14 +14,14 @@ from ase.db import connect
 
 import apdviz
 from apdviz.batch import Runner
+from apdviz.deformation import benchmark, report, scores
+from apdviz.deformation.force_fields import FORCE_FIELDS, as_force_field
+from apdviz.deformation.molecules import MOLECULES, Pose, as_molecule
+from apdviz.deformation.placement import open_metal_sites, orientations, parse_position
+from apdviz.deformation.protocol import as_atoms, with_guest
+from apdviz.deformation.relax import Cancelled
+from apdviz.deformation.settings import Protocol
 from apdviz.errors import InputError
-from apdviz.flexible import benchmark, report, scores
-from apdviz.flexible.force_fields import FORCE_FIELDS, as_force_field
-from apdviz.flexible.molecules import MOLECULES, Pose, as_molecule
-from apdviz.flexible.placement import open_metal_sites, orientations, parse_position
-from apdviz.flexible.protocol import as_atoms, with_guest
-from apdviz.flexible.relax import Cancelled
-from apdviz.flexible.settings import Protocol
 from apdviz.formats.source import Source
 from tests.helpers import TRICLINIC, example, gaps
 

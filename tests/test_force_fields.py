@@ -11,14 +11,14 @@ from ase.units import kcal, mol
 from scipy.spatial.transform import Rotation
 
 import apdviz
-from apdviz.flexible.fields import ewald
-from apdviz.flexible.fields.classical_guest import EV_PER_KELVIN, guest_terms
-from apdviz.flexible.fields.eqeq import eqeq_charges
-from apdviz.flexible.fields.uff4mof import UFF4MOF, new_lammps
-from apdviz.flexible.force_fields import FORCE_FIELDS
-from apdviz.flexible.molecules import MOLECULES
-from apdviz.flexible.placement import open_metal_sites, orientations
-from apdviz.flexible.protocol import as_atoms, with_guest
+from apdviz.deformation.fields import ewald
+from apdviz.deformation.fields.classical_guest import EV_PER_KELVIN, guest_terms
+from apdviz.deformation.fields.eqeq import eqeq_charges
+from apdviz.deformation.fields.uff4mof import UFF4MOF, new_lammps
+from apdviz.deformation.force_fields import FORCE_FIELDS
+from apdviz.deformation.molecules import MOLECULES
+from apdviz.deformation.placement import open_metal_sites, orientations
+from apdviz.deformation.protocol import as_atoms, with_guest
 from apdviz.forcefield.uff import uff_parameters
 from apdviz.formats.archive import Archive, read_archive, write_archive
 from apdviz.formats.site_cif import structure_cif

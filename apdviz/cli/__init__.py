@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from apdviz.cli import flexible, maps, materials, models
+from apdviz.cli import deformation, maps, materials, models
 from apdviz.cli.console import complain
 from apdviz.errors import InputError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
 for command in (
     *(maps.app, maps.inspect, maps.predict, maps.simulate, maps.sites, maps.compare, maps.similar),
     *(materials.isotherm, materials.mixture, materials.screen),
-    *(flexible.deform, flexible.deform_benchmark),
+    *(deformation.deform, deformation.deform_benchmark),
     *(models.label, models.train, models.evaluate, models.atlas),
 ):
     app.command()(command)

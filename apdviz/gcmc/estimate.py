@@ -20,7 +20,7 @@ from apdviz.threads import thread_map
 
 # Å. The estimate moves down these ladders as samples grow, so that its bias vanishes.
 COARSE_WIDTHS = (1.3, 0.9, 0.6, 0.42, 0.3, 0.21, 0.1)
-FINE_WIDTHS = (0.3, 0.21, 0.15, 0.1, 0.06)
+FINE_WIDTHS = (0.9, 0.6, 0.42, 0.3, 0.21, 0.15, 0.1, 0.06)
 FIRST_RUNG = 2
 NEGLIGIBLE_BIAS, LOW_NOISE = 0.002, 0.006  # in Tanimoto
 MOST_FINE_VOXELS = 40_000_000  # the fine ladder holds a dozen grids at once
@@ -47,7 +47,7 @@ class Estimate(NamedTuple):
 
 
 class MapEstimator:
-    """Works on the coarse grid, with symmetry. It gives up either only when that shows as bias."""
+    """Follows a run on the coarse grid, which costs an eighth as much, and ends on the fine one."""
 
     def __init__(self, landscape: Landscape) -> None:
         self.weight, self.spacing = landscape.weight, landscape.energy.spacing
@@ -57,16 +57,20 @@ class MapEstimator:
             deposit(self.weight), mean_weight, BLOCK * self.spacing, COARSE_WIDTHS
         )
 
-    def estimate(self, raw: Halves) -> Estimate:
+    def estimate(self, raw: Halves, final_from: float = np.inf) -> Estimate:
+        """One whose expected Tanimoto reaches `final_from` is made again on the fine grid.
+
+        The coarse grid's kinks hardly show in the Tanimoto, but they move the top of a flat ridge.
+        """
         best = self._from_coarse(raw)
-        if not best.biased or self.weight.size > MOST_FINE_VOXELS:
+        wanted = best.biased or best.expected_tanimoto >= final_from
+        if not wanted or self.weight.size > MOST_FINE_VOXELS:
             return best
-        for ladder, symmetric in self._fine:
-            averaged = [self.orbits.average(half) if symmetric else half for half in raw]
-            trial = ladder.climb(raw, averaged)[0]
-            best = max(best, trial, key=lambda each: each.cross_tanimoto)
-            if not best.biased:
-                break
+        best = self._fine.climb(raw, [self.orbits.average(half) for half in raw])[0]
+        # Symmetry holds only nearly. Once noise is no longer what limits, do without it.
+        if self.orbits.order > 1 and best.biased:
+            plain = self._plain.climb(raw, list(raw))[0]
+            return max(best, plain, key=lambda each: each.cross_tanimoto)
         return best
 
     def _from_coarse(self, raw: Halves) -> Estimate:
@@ -86,13 +90,12 @@ class MapEstimator:
         return coarse._replace(values=fine, cross_tanimoto=cross)
 
     @cached_property
-    def _fine(self) -> list[tuple["_Ladder", bool]]:
-        """With symmetry if there is any, and without: it holds only nearly."""
-        means = [(self.orbits.average(self.weight), True)] * (self.orbits.order > 1)
-        return [
-            (_Ladder(self.weight, mean, self.spacing, FINE_WIDTHS), symmetric)
-            for mean, symmetric in [*means, (self.weight, False)]
-        ]
+    def _fine(self) -> "_Ladder":
+        return _Ladder(self.weight, self.orbits.average(self.weight), self.spacing, FINE_WIDTHS)
+
+    @cached_property
+    def _plain(self) -> "_Ladder":
+        return _Ladder(self.weight, self.weight, self.spacing, FINE_WIDTHS)
 
 
 class _Ladder:

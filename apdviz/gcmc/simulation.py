@@ -21,7 +21,7 @@ from apdviz.threads import thread_count
 TIME_LIMIT = 60.0  # s
 TARGET_TANIMOTO = 0.997
 TARGET_ERROR = 0.004  # relative standard error of the uptake
-GROWTH = 1.4  # of the run, from one check to the next
+GROWTH = 1.6  # of the run, from one check to the next
 REPLICAS = 3  # cells of the box that are compared for the paper's criterion
 MEMORY = 2.5e9  # bytes for all the chains' histograms
 
@@ -44,9 +44,9 @@ class Simulation:
         self._estimators = [MapEstimator(landscape) for landscape in landscapes]
         self._estimates: list[Estimate] = []
         self._history: list[tuple[float, float, float, float]] = []
-        # A check costs about as much as one move for ten voxels, and showing it several times that.
-        self._least_gap = voxels // 2
-        self._next_check = max(4 * self.ensemble.block_moves, self._least_gap)
+        # A check, with showing its map, costs about as much as one move per voxel.
+        self._least_gap = voxels
+        self._next_check = max(4 * chains * self.ensemble.block_moves, self._least_gap)
         self.seconds = time.perf_counter() - started
 
     def run(
@@ -73,14 +73,17 @@ class Simulation:
                 self.stopped = "time limit"
             elif moves < self._next_check:
                 continue
+            settled = moves >= max(self._next_check, fewest_moves) and self._uptake_has_settled()
             self._estimates = [
-                estimator.estimate(self.ensemble.histograms(n))
+                estimator.estimate(
+                    self.ensemble.histograms(n), TARGET_TANIMOTO if settled else np.inf
+                )
                 for n, estimator in enumerate(self._estimators)
             ]
             if moves >= self._next_check:
                 self._next_check = max(math.ceil(GROWTH * moves), moves + self._least_gap)
-                if moves >= fewest_moves and self._has_converged():
-                    self.stopped = "converged"
+            if settled and self.expected_tanimoto >= TARGET_TANIMOTO:
+                self.stopped = "converged"
             self.seconds = offset + time.perf_counter()
             self._history.append((self.seconds, self.expected_tanimoto, *self.ensemble.uptake()))
             if progress is not None:
@@ -100,12 +103,11 @@ class Simulation:
             f"expected Tanimoto {similarity:.3f}, uptake {uptake:.4g} ± {error:.2g}"
         )
 
-    def _has_converged(self) -> bool:
+    def _uptake_has_settled(self) -> bool:
         uptakes = [self.ensemble.uptake(n) for n in range(len(self.landscapes))]
         return (
             self.ensemble.equilibrated
             and self.ensemble.blocks_kept >= BATCHES
-            and self.expected_tanimoto >= TARGET_TANIMOTO
             and all(error <= TARGET_ERROR * uptake for uptake, error in uptakes)
         )
 

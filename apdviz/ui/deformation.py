@@ -7,17 +7,17 @@ import pandas as pd
 import streamlit as st
 
 from apdviz.crystal.framework import Framework
-from apdviz.flexible import report, scores
-from apdviz.flexible.force_fields import FORCE_FIELDS
-from apdviz.flexible.molecules import MOLECULES
-from apdviz.flexible.placement import (
+from apdviz.deformation import report, scores
+from apdviz.deformation.force_fields import FORCE_FIELDS
+from apdviz.deformation.molecules import MOLECULES
+from apdviz.deformation.placement import (
     binding_sites,
     check_position,
     open_metal_sites,
     parse_position,
 )
-from apdviz.flexible.settings import PRESETS
-from apdviz.flexible.study import Deformation
+from apdviz.deformation.settings import PRESETS
+from apdviz.deformation.study import Deformation
 from apdviz.ui import state, widgets
 from apdviz.ui.deformation_run import Request, Run
 from apdviz.ui.exports import download

@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 import streamlit as st
 
 from apdviz.crystal.framework import Framework
+from apdviz.deformation.relax import Cancelled, Progress
+from apdviz.deformation.study import Deformation, deform
 from apdviz.errors import InputError
-from apdviz.flexible.relax import Cancelled, Progress
-from apdviz.flexible.study import Deformation, deform
 from apdviz.ui.jobs import Job
 
 KEPT = 20  # runs in a tab

@@ -9,7 +9,7 @@ import streamlit as st
 from apdviz.analysis.sites import DEFAULT_RULES, SiteRules
 from apdviz.crystal.cleanup import CleanUp
 from apdviz.crystal.framework import Framework
-from apdviz.flexible.settings import DEFAULT_PRESET
+from apdviz.deformation.settings import DEFAULT_PRESET
 from apdviz.forcefield.guests import GUESTS, Conditions, Guest
 from apdviz.ui.workspace import FIRST_EXAMPLE, Material, Workspace
 from apdviz.units import ENERGY_UNITS

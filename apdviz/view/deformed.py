@@ -12,10 +12,10 @@ from plotly import colors
 
 from apdviz.crystal.bonds import find_bonds
 from apdviz.crystal.framework import Framework
-from apdviz.flexible.protocol import SIGNIFICANT, as_framework
-from apdviz.flexible.relax import Progress
-from apdviz.flexible.scores import TERMS
-from apdviz.flexible.study import Deformation
+from apdviz.deformation.protocol import SIGNIFICANT, as_framework
+from apdviz.deformation.relax import Progress
+from apdviz.deformation.scores import TERMS
+from apdviz.deformation.study import Deformation
 from apdviz.view import palette
 from apdviz.view.atoms import Model, build_model
 from apdviz.view.figures import diagonal, figure, scatter

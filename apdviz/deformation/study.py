@@ -11,13 +11,13 @@ import numpy as np
 from ase import Atoms
 
 from apdviz.crystal.framework import Framework
+from apdviz.deformation.force_fields import as_force_field
+from apdviz.deformation.molecules import Pose, as_molecule
+from apdviz.deformation.placement import best_pose, check_position
+from apdviz.deformation.protocol import Outcome, run_adsorption_only, run_protocol
+from apdviz.deformation.relax import Progress, Relaxer
+from apdviz.deformation.settings import DEFAULT_PRESET, PRESETS, Protocol
 from apdviz.errors import InputError
-from apdviz.flexible.force_fields import as_force_field
-from apdviz.flexible.molecules import Pose, as_molecule
-from apdviz.flexible.placement import best_pose, check_position
-from apdviz.flexible.protocol import Outcome, run_adsorption_only, run_protocol
-from apdviz.flexible.relax import Progress, Relaxer
-from apdviz.flexible.settings import DEFAULT_PRESET, PRESETS, Protocol
 from apdviz.workflow import StructureLike, read_structure
 
 MAX_ATOMS = 1_000

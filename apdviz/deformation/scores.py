@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from apdviz.flexible.protocol import CHEMISORBED, SIGNIFICANT
+from apdviz.deformation.protocol import CHEMISORBED, SIGNIFICANT
 from apdviz.resources import MODELS
 
 STORED = MODELS / "deformation"

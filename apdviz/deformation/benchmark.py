@@ -13,11 +13,11 @@ from ase.db import connect
 
 from apdviz.batch import Failure, Runner
 from apdviz.crystal.framework import Framework
+from apdviz.deformation.force_fields import as_force_field
+from apdviz.deformation.molecules import MOLECULES, Pose
+from apdviz.deformation.protocol import as_framework
+from apdviz.deformation.study import deform
 from apdviz.errors import InputError
-from apdviz.flexible.force_fields import as_force_field
-from apdviz.flexible.molecules import MOLECULES, Pose
-from apdviz.flexible.protocol import as_framework
-from apdviz.flexible.study import deform
 
 # Our names for the energies, and the database's.
 REFERENCES = {

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from apdviz.crystal.framework import Framework
+from apdviz.deformation.molecules import Molecule
+from apdviz.deformation.protocol import as_atoms
 from apdviz.errors import InputError
-from apdviz.flexible.molecules import Molecule
-from apdviz.flexible.protocol import as_atoms
 
 MOST_CHARGE = 0.01  # e per atom left over, before a file's charges are taken to be incomplete
 
@@ -54,14 +54,14 @@ class ForceField:
 
 
 def _chgnet(*_: Any) -> Prepared:
-    from apdviz.flexible.fields.chgnet import CHGNetCalculator
+    from apdviz.deformation.fields.chgnet import CHGNetCalculator
 
     return Prepared(CHGNetCalculator())
 
 
 def _uff4mof(framework: Framework, molecule: Molecule) -> Prepared:
-    from apdviz.flexible.fields.eqeq import eqeq_charges
-    from apdviz.flexible.fields.uff4mof import UFF4MOF
+    from apdviz.deformation.fields.eqeq import eqeq_charges
+    from apdviz.deformation.fields.uff4mof import UFF4MOF
 
     charges, note = framework.charges, "Charges are the file's own."
     if not any(molecule.charges):

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from apdviz.flexible.protocol import as_framework
-from apdviz.flexible.scores import measured_error
-from apdviz.flexible.settings import PRESETS
-from apdviz.flexible.study import Deformation
+from apdviz.deformation.protocol import as_framework
+from apdviz.deformation.scores import measured_error
+from apdviz.deformation.settings import PRESETS
+from apdviz.deformation.study import Deformation
 from apdviz.formats.site_cif import structure_cif
 
 # For each of `Energies`, in order: its key in JSON, and its name in tables.

@@ -12,10 +12,10 @@ from apdviz.crystal.cell import Neighbours, pairs_within
 from apdviz.crystal.elements import COVALENT_RADII, IS_METAL
 from apdviz.crystal.framework import Framework
 from apdviz.crystal.symmetry import find_symmetry
+from apdviz.deformation.molecules import Molecule, Pose
+from apdviz.deformation.protocol import as_framework, with_guest
+from apdviz.deformation.relax import Relaxer
 from apdviz.errors import InputError, NoPoresError
-from apdviz.flexible.molecules import Molecule, Pose
-from apdviz.flexible.protocol import as_framework, with_guest
-from apdviz.flexible.relax import Relaxer
 from apdviz.forcefield.guests import Guest
 from apdviz.forcefield.host import energies_at
 from apdviz.workflow import find_sites, predict

@@ -5,8 +5,8 @@ from pymatgen.core import Element
 
 from apdviz.crystal.elements import IS_METAL, H
 from apdviz.crystal.framework import Framework
+from apdviz.deformation.fields.ewald import COULOMB, near_pairs, potential_matrix
 from apdviz.errors import InputError
-from apdviz.flexible.fields.ewald import COULOMB, near_pairs, potential_matrix
 
 SCREENING = 0.6  # one over the method's dielectric constant, 1.67
 HYDROGEN_AFFINITY = -2.0  # eV; the method's, to keep hydrogen from turning negative

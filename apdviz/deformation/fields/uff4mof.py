@@ -20,10 +20,10 @@ from lammps import lammps
 
 from apdviz.crystal.cell import widths
 from apdviz.crystal.framework import Framework
+from apdviz.deformation.fields.classical_guest import guest_terms
+from apdviz.deformation.molecules import Molecule
+from apdviz.deformation.relax import GUEST
 from apdviz.errors import InputError
-from apdviz.flexible.fields.classical_guest import guest_terms
-from apdviz.flexible.molecules import Molecule
-from apdviz.flexible.relax import GUEST
 from apdviz.forcefield.pair import CUTOFF
 from apdviz.formats.site_cif import structure_cif
 

@@ -8,9 +8,9 @@ import numpy as np
 from ase import Atoms
 
 from apdviz.crystal.framework import Framework
-from apdviz.flexible.molecules import Pose
-from apdviz.flexible.relax import GUEST, Relaxed, Relaxer
-from apdviz.flexible.settings import Protocol
+from apdviz.deformation.molecules import Pose
+from apdviz.deformation.relax import GUEST, Relaxed, Relaxer
+from apdviz.deformation.settings import Protocol
 
 SIGNIFICANT = 0.05  # eV of deformation energy
 CHEMISORBED = -0.5  # eV of interaction energy

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from apdviz.flexible.fields.ewald import ALPHA, COULOMB, near_pairs, screened, waves
-from apdviz.flexible.molecules import Molecule
+from apdviz.deformation.fields.ewald import ALPHA, COULOMB, near_pairs, screened, waves
+from apdviz.deformation.molecules import Molecule
 from apdviz.forcefield.uff import uff_parameters
 from apdviz.units import ENERGY_UNITS, KJ_MOL_PER_KELVIN
 

@@ -9,11 +9,11 @@ from typer import Argument, Option
 
 from apdviz.cli import options as o
 from apdviz.cli.console import complain, emit, progress_bar, table
+from apdviz.deformation.settings import DEFAULT_PRESET
 from apdviz.errors import InputError
-from apdviz.flexible.settings import DEFAULT_PRESET
 
 if TYPE_CHECKING:
-    from apdviz.flexible.relax import Progress
+    from apdviz.deformation.relax import Progress
 
 FIELDS = (
     "chgnet, uff4mof, mace-mp-0, mace-mpa-0, m3gnet, a MACE .model file, or any ASE calculator as "
@@ -47,9 +47,9 @@ def deform(
     as_json: o.Json = False,
 ) -> None:
     """Relax one guest in the flexible framework, and split its adsorption energy."""
-    from apdviz.flexible import report, study
-    from apdviz.flexible.force_fields import as_force_field
-    from apdviz.flexible.placement import parse_position
+    from apdviz.deformation import report, study
+    from apdviz.deformation.force_fields import as_force_field
+    from apdviz.deformation.placement import parse_position
     from apdviz.storage import atomic_write
     from apdviz.workflow import read_structure
 
@@ -96,7 +96,7 @@ def deform_benchmark(
     import pandas as pd
 
     from apdviz.batch import Runner
-    from apdviz.flexible import benchmark, scores
+    from apdviz.deformation import benchmark, scores
     from apdviz.formats.tables import table_bytes, table_format
     from apdviz.storage import atomic_write
 
