@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from apdviz.errors import InputError, OutOfRangeError
+from apdviz.errors import OutOfRangeError
 from apdviz.formats.tables import table_bytes
 from apdviz.training import atlas
 from apdviz.ui import shell, state, widgets
@@ -48,11 +48,4 @@ with listing:
     )
     download("Embeddings as CSV", lambda: table_bytes(own), f"{framework.name}_embeddings.csv")
 with plot:
-    try:
-        with st.spinner("Laying out the map. The first one takes about half a minute."):
-            places = state.workspace().remember(
-                (distribution, state.rules(), "umap"), lambda: atlas.project(own, conditions.guest)
-            )
-        widgets.chart(atlas_figure(own, reference, *places, similar, unit), "atlas")
-    except InputError as error:
-        st.info(plain(str(error)))
+    widgets.chart(atlas_figure(atlas.place(own, reference), reference, similar, unit), "atlas")

@@ -143,6 +143,14 @@ def test_like_sites_bind_alike():
     assert np.corrcoef(np.transpose(pairs))[0, 1] > 0.5
 
 
+def test_a_new_site_is_placed_where_umap_put_its_like():
+    reference = atlas.reference_sites(GUESTS["CH4"])
+    held_out, rest = reference[::8], reference.drop(reference.index[::8])
+    placed = atlas.place(held_out.drop(columns=["x", "y"]), rest)
+    misses = np.hypot(placed.x - held_out.x, placed.y - held_out.y)
+    assert np.median(misses) < 0.1 * np.hypot(np.ptp(reference.x), np.ptp(reference.y))
+
+
 def test_each_model_is_under_five_megabytes():
     sizes = [path.stat().st_size for path in MODELS.glob("*.safetensors")]
     assert len(sizes) == 2 and max(sizes) < 5e6

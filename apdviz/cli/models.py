@@ -141,7 +141,7 @@ def evaluate(
 
 
 def atlas(
-    count: Annotated[int, Option(min=1, help="Development-split frameworks to try.")] = 120,
+    count: Annotated[int, Option(min=1, help="Development-split frameworks to try.")] = 100,
     output: Annotated[Path, Option("--output", "-o")] = Path("runs/atlas.csv"),
     work: Work = Path("runs"),
     workers: o.Workers = None,
@@ -153,9 +153,10 @@ def atlas(
     from apdviz.formats.collections import members
     from apdviz.resources import EXAMPLES
     from apdviz.storage import atomic_write
-    from apdviz.training.atlas import LARGEST, build_atlas
+    from apdviz.training.atlas import LARGEST, build_atlas, laid_out, umap_class
     from apdviz.training.corpus import Corpus
 
+    umap_class()  # missed now rather than after the work
     corpus, tables = Corpus(None, work), []
     drawn = corpus.read(corpus.draw("development", 0, LARGEST)[:count])
     files = [*members(EXAMPLES), *(member for _, member in drawn)]
@@ -163,7 +164,7 @@ def atlas(
         for rows in build_atlas(files, Runner(workers)):
             tables.append(rows)
             progress(len(tables), len(files))
-    table = pd.concat(tables).sort_values(["framework", "guest", "site"])
+    table = laid_out(pd.concat(tables).sort_values(["framework", "site"]))
     with atomic_write(output) as stream:
         table.to_csv(stream, index=False, float_format="%.4g")
     print(f"{len(table)} sites of {table.framework.nunique()} frameworks are in {output}.")

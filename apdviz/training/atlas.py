@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from apdviz.analysis.sites import Site, nearest_atoms
 from apdviz.batch import Failure, Runner
@@ -24,7 +25,7 @@ ATLAS = MODELS / "atlas.csv"
 LARGEST = 8_000.0  # Å³
 MOST_SITES = 4  # for each framework and guest
 CONTACT = 4.5  # Å within which atoms are listed as a site's walls
-UMAP_HINT = 'The map needs UMAP. In a checkout: pip install ".[embeddings]"'
+NEIGHBOURS = 5
 
 
 def site_table(framework: Framework, guest: Guest, sites: list[Site]) -> pd.DataFrame:
@@ -89,17 +90,31 @@ def most_similar(own: pd.DataFrame, reference: pd.DataFrame, count: int = 5) -> 
     return pd.concat(found, ignore_index=True)
 
 
-def project(own: pd.DataFrame, guest: Guest) -> tuple[np.ndarray, np.ndarray]:
-    """2D positions of those sites and of the reference sites, which never move."""
-    fitted = _umap(guest)
-    return fitted.transform(vectors(own)), fitted.embedding_
+def place(own: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
+    """With `x` and `y` on the map, among the nearest reference sites: UMAP's own first guess.
+
+    Going on to optimise it would cost half a minute of compiling.
+    """
+    gaps, nearest = KDTree(vectors(reference)).query(vectors(own), NEIGHBOURS)
+    weights = (gaps + 1e-6) ** -6.0  # steep, or a site could land between two clusters
+    places = np.einsum("sn,snd->sd", weights, reference[["x", "y"]].to_numpy()[nearest])
+    x, y = places.T / weights.sum(axis=1)
+    return own.assign(x=x, y=y)
 
 
-@cache
-def _umap(guest: Guest) -> Any:
+def umap_class() -> Any:
     try:
         with warnings.catch_warnings(action="ignore", category=ImportWarning):
             from umap import UMAP
     except ImportError as error:
-        raise InputError(UMAP_HINT) from error
-    return UMAP(min_dist=0.3, random_state=0, n_jobs=1).fit(vectors(reference_sites(guest)))
+        raise InputError('Laying out an atlas needs UMAP: pip install ".[embeddings]"') from error
+    return UMAP
+
+
+def laid_out(table: pd.DataFrame) -> pd.DataFrame:
+    """With `x` and `y` from UMAP: one map for each guest."""
+    parts = []
+    for _, sites in table.groupby("guest"):
+        x, y = umap_class()(min_dist=0.3, random_state=0, n_jobs=1).fit_transform(vectors(sites)).T
+        parts.append(sites.assign(x=x, y=y))
+    return pd.concat(parts).sort_values(["framework", "guest", "site"])

@@ -81,32 +81,33 @@ def screening_figure(table: pd.DataFrame, x: str, y: str) -> go.Figure:
 
 
 def atlas_figure(
-    own: pd.DataFrame,
-    reference: pd.DataFrame,
-    own_places: np.ndarray,
-    reference_places: np.ndarray,
-    similar: pd.DataFrame,
-    unit: str,
+    own: pd.DataFrame, reference: pd.DataFrame, similar: pd.DataFrame, unit: str
 ) -> go.Figure:
     """Our sites as numbered stars among the reference sites, with the `similar` ones ringed."""
 
-    def points(table: pd.DataFrame, places: np.ndarray, **marker: object) -> dict:
+    def points(table: pd.DataFrame, **marker: object) -> dict:
         energies = (table.energy * ENERGY_UNITS[unit]).tolist()
         hover = [
             f"{escape(row.framework)}, site {row.site}<br>{energy:.3g} {unit}<br>{row.walls}"
             for row, energy in zip(table.itertuples(), energies, strict=True)
         ]
         colour = {"color": energies, "coloraxis": "coloraxis"}
-        return scatter(*places.T, marker=colour | marker, hovertext=hover, hoverinfo="text")
+        return scatter(table.x, table.y, marker=colour | marker, hovertext=hover, hoverinfo="text")
 
     keys = ["framework", "site"]
     ringed = reference.set_index(keys).index.isin(similar.set_index(keys).index)
     outline = {"color": palette.MARKS["first"].colour, "width": 2}
     ring = {"symbol": "circle-open", "size": 15, "color": outline["color"], "line": outline}
     traces = [
-        points(reference, reference_places, size=8) | {"name": "Reference sites"},
-        scatter(*reference_places[ringed].T, name="Most similar", marker=ring, hoverinfo="skip"),
-        points(own, own_places, size=22, symbol="star", line=outline)
+        points(reference, size=8) | {"name": "Reference sites"},
+        scatter(
+            reference.x[ringed],
+            reference.y[ringed],
+            name="Most similar",
+            marker=ring,
+            hoverinfo="skip",
+        ),
+        points(own, size=22, symbol="star", line=outline)
         | {"name": escape(own.framework[0]), "mode": "markers+text", "text": own.site.tolist()}
         | {"textposition": "top right"},
     ]

@@ -48,7 +48,7 @@ def test_a_run_from_a_picked_site_shows_its_decomposition_and_exports(open_tab, 
     tab.page.locator(".st-key-parity_adsorption .point").first.wait_for()
 
 
-def test_without_the_extras_the_pages_say_what_to_install(open_tab):
+def test_without_the_extras_the_rest_works_and_the_page_says_what_to_install(open_tab):
     with serve(hidden=("chgnet", "lammps", "lammps_interface", "pymatgen", "umap")) as bare:
         tab = open_tab(bare)
         tab.show(MOF74)
@@ -56,5 +56,4 @@ def test_without_the_extras_the_pages_say_what_to_install(open_tab):
         expect(tab.page.get_by_text("No force field is installed")).to_contain_text(".[deform]")
         expect(tab.page.get_by_role("button", name="Run", exact=True)).to_be_disabled()
         tab.go("Embeddings")
-        expect(tab.page.get_by_text("The map needs UMAP")).to_contain_text(".[embeddings]")
-        expect(tab.page.get_by_text("Most like it")).to_be_visible()
+        expect(tab.page.get_by_text("UMAP 1")).to_be_visible()

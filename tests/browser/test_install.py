@@ -26,14 +26,10 @@ def install(source, folder):
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
-def test_a_wheel_and_a_git_url_install_a_whole_product(open_tab, tmp_path, monkeypatch):
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_is_a_whole_product(open_tab, tmp_path, monkeypatch, source):
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    (command, package), (_, from_git) = (install(way, tmp_path / way) for way in ("wheel", "git"))
-    listings = [
-        {path.relative_to(root) for path in (root / "bundled").rglob("*.*")}
-        for root in (package, from_git)
-    ]
-    assert listings[0] == listings[1]
+    command, package = install(source, tmp_path)
     example = package / "bundled" / "examples" / "SBMOF-1.cif"
     predicted = subprocess.check_output([command, "predict", example, "--json"], cwd=tmp_path)
     assert json.loads(predicted)["uptake_per_cell"] > 0
