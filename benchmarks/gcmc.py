@@ -23,6 +23,7 @@ VOLUMES = (1500, 2500, 4000, 6000)  # Å³
 STATES = [Conditions(GUESTS[name], 298, bar, tail=False) for name, bar in (("CH4", 65), ("Xe", 1))]
 TARGET = 0.98
 REFERENCE_MOVES = 24e6
+PATIENCE = 220  # RASPA3 is stopped at about this many times our time; it may need thousands
 WIDTHS = (0.05, 0.08, 0.11, 0.14, 0.17, 0.2, 0.25, 0.3, 0.4)  # Å; RASPA3 is given the best
 STUDENT = 2.776  # RASPA3's 95 % interval, from five blocks, over one standard error
 
@@ -67,23 +68,30 @@ def our_time_to_uptake(path: Path, state: Conditions, seed: int) -> float:
     return time.process_time() - clock
 
 
-def raspa_to_target(path: Path, state: Conditions, truth: Ensemble) -> tuple[float, Run]:
-    """Interpolated between the two runs on either side of the target. Also the longest run."""
-    framework, runs, moves = apdviz.read_structure(path), {}, 1e6
-    per_cycle = max(20, truth.uptake()[0] * truth.cells)
+def raspa_to_target(
+    path: Path, state: Conditions, truth: Ensemble, budget: float
+) -> tuple[float, float, Run]:
+    """CPU seconds, the best Tanimoto reached, and the run that reached it.
+
+    Between two runs on either side of the target, the seconds are interpolated. If about `budget`
+    seconds do not reach it, they are those of that run, and so a lower bound.
+    """
+    framework, runs, moves = apdviz.read_structure(path), {}, 1e5
+    per_cycle, last = max(20, truth.uptake()[0] * truth.cells), False
     while True:
         run = run_raspa(framework, [state], round(moves / per_cycle), shape=truth.shape)
         grid = Grid(framework.cell, run.density)
         best = max(noise_free_tanimoto(smooth(grid, w).values, *truth.histograms()) for w in WIDTHS)
         runs[max(1 - best, 1e-4)] = run
-        if min(runs) <= 1 - TARGET < max(runs):
+        if best >= TARGET or last:
             break
         # The error falls about as the 0.6th power of the length; aim a little past the target.
-        factor = ((1 - best) / (1 - TARGET)) ** (1 / 0.6)
-        moves *= np.clip(factor * 1.15, 1.3, 30) if best < TARGET else np.clip(factor / 1.5, 0.1, 1)
+        wanted = 1.3 * ((1 - best) / (1 - TARGET)) ** (1 / 0.6)
+        affordable = 1 + max(budget - run.cpu_seconds, 0) / run.production_seconds
+        moves, last = moves * min(wanted, affordable), wanted >= affordable
     errors = sorted(runs)
     seconds = np.log([runs[error].cpu_seconds for error in errors])
-    return float(np.exp(np.interp(np.log(1 - TARGET), np.log(errors), seconds))), runs[errors[0]]
+    return float(np.exp(np.interp(np.log(1 - TARGET), np.log(errors), seconds))), best, run
 
 
 def raspa_to_uptake(run: Run) -> float:
@@ -101,12 +109,13 @@ def compare(path: Path, state: Conditions) -> tuple[float, ...]:
     predicted = apdviz.predict(path, state.guest, 298, state.pressure, tail=False)
     model = time.process_time() - clock
     similarity = noise_free_tanimoto(predicted.grid.values, *truth.histograms())
-    theirs, run = raspa_to_target(path, state, truth)
+    theirs, reached, run = raspa_to_target(path, state, truth, PATIENCE * ours)
+    over = f", and only at {reached:.3f}" * (reached < TARGET)
     their_rate, their_uptake = run.moves / run.production_seconds, raspa_to_uptake(run)
     ratios = theirs / ours, rate / their_rate, theirs / model, their_uptake / uptake
     row(
         f"{path.stem}, {state.guest.name}",
-        f"{ours:.2f} / {theirs:.1f} = {ratios[0]:.0f}",
+        f"{ours:.2f} / {theirs:.1f} = {ratios[0]:.0f}{over}",
         f"{rate / 1e6:.1f} / {their_rate / 1e6:.3f} = {ratios[1]:.0f}",
         f"{model:.2f} = {ratios[2]:.0f}, at {similarity:.3f}",
         f"{uptake:.2f} / {their_uptake:.1f} = {ratios[3]:.0f}",
@@ -114,20 +123,24 @@ def compare(path: Path, state: Conditions) -> tuple[float, ...]:
     return ratios
 
 
-def thread_gain(path: Path) -> float:
-    """Of a whole default run, which makes the same moves on any number of threads."""
+def thread_gains(path: Path) -> str:
+    """In sampling, and in a whole default run from the file. The moves are the same."""
+    ensemble = started(path, STATES[0], 0).ensemble
+    while not ensemble.equilibrated:
+        ensemble.advance()
 
-    def seconds(threads: int) -> float:
+    def seconds(threads: int) -> np.ndarray:
         os.environ["APDVIZ_THREADS"] = str(threads)
-        return min(timed(lambda: apdviz.simulate(path, pressure=65, chains=2)) for _ in range(2))
+        sampling = min(timed(ensemble.advance) for _ in range(12))
+        return np.array([sampling, timed(lambda: apdviz.simulate(path, pressure=65, chains=2))])
 
-    return seconds(1) / seconds(2)
+    return "{:.2f} / {:.2f}".format(*seconds(1) / seconds(2))
 
 
 if __name__ == "__main__":
     paths = drawn(VOLUMES)
     apdviz.simulate(paths[0]), apdviz.predict(paths[0])  # compiled and loaded, as RASPA3 is
-    row("Two threads against one", *map(thread_gain, paths))
+    row("Two threads against one: sampling / whole run", *map(thread_gains, paths))
     os.environ["APDVIZ_THREADS"] = "1"
     torch.set_num_threads(1)
     row("Case", "s to Tanimoto 0.98", "Million moves/s", "The model, s", "s to 1 % in uptake")

@@ -38,6 +38,7 @@ def run() -> None:
     if first_visit:
         named = [Path(argument) for argument in sys.argv[1:] if Path(argument).is_file()]
         open_files([(path.name, path.read_bytes()) for path in named])
+    _take_uploads()
     if wanted := st.session_state.pop("go_to", None):
         st.switch_page(pages[PAGES.index(wanted)])
     st.html(STYLE)
@@ -60,10 +61,11 @@ def ensure_shell() -> None:
 
 
 def _take_uploads() -> None:
-    files = st.session_state[f"upload_{st.session_state.upload_round}"] or []
-    st.session_state.upload_round += 1  # a new, empty drop zone; the old one's bytes are freed
-    st.session_state.selected = 0
-    open_files([(file.name, file.getvalue()) for file in files])
+    """Not in a callback: a job's rerun can cut one short, and it is not called again."""
+    if files := st.session_state.get(f"upload_{st.session_state.upload_round}"):
+        st.session_state.selected = 0
+        open_files([(file.name, file.getvalue()) for file in files])
+        st.session_state.upload_round += 1  # a new, empty drop zone; the old one's bytes are freed
 
 
 def _on_switch() -> None:
@@ -75,7 +77,6 @@ def _structure_controls() -> None:
         "Drop a CIF",
         accept_multiple_files=True,
         key=f"upload_{st.session_state.upload_round}",
-        on_change=_take_uploads,
         help="Also POSCAR, extended XYZ and PDB; cube, CHGCAR and RASPA2 maps; saved .apd files.",
     )
     state.menu("Framework", "material", state.workspace().materials, on_change=_on_switch)

@@ -20,7 +20,7 @@ from apdviz.ui.jobs import Job, simulation_job
 from apdviz.view.pairing import Pairing
 
 FIRST_EXAMPLE = "HKUST-1"
-MEMORY = 1.2e9  # bytes of results that a tab keeps; the least recently used go first
+MEMORY = 5e8  # bytes of results that a tab keeps; the least recently used go first
 KEPT_ANYWAY = 4  # results, however large: what is on screen
 RESUMABLE = 2  # simulations whose chains are kept, for continuing
 Value = TypeVar("Value")

@@ -1,6 +1,7 @@
 """The 3D scenes and the charts of the deformation page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from html import escape
 from itertools import groupby
 from typing import Any
@@ -11,23 +12,25 @@ import plotly.graph_objects as go
 from plotly import colors
 
 from apdviz.crystal.bonds import find_bonds
+from apdviz.crystal.cell import widths
 from apdviz.crystal.framework import Framework
 from apdviz.deformation.protocol import SIGNIFICANT, as_framework
 from apdviz.deformation.relax import Progress
 from apdviz.deformation.scores import TERMS
 from apdviz.deformation.study import Deformation
 from apdviz.view import palette
-from apdviz.view.atoms import Model, build_model
+from apdviz.view.atoms import Model, build_model, cell_shifts
 from apdviz.view.figures import diagonal, figure, scatter
 from apdviz.view.scene import Look, describe_scene, model_geometry, spread
 
 GUEST_SCALE = 2.2  # on its spheres, so that it stands out
+NARROWEST = 10.0  # Å; thinner cells are repeated, or the guest would float in nothing
 SMALLEST_RANGE = 0.05  # Å across the colour scale, or noise would look like motion
 STEPS = {
     "interaction": "E_int",
     "framework_deformation": "E_MOF,deform",
-    "guest_deformation": "E_ads.,deform",
-    "guest_self": "E_ads.,self",
+    "guest_deformation": "E_guest,deform",
+    "guest_self": "E_guest,self",
 }
 
 
@@ -48,7 +51,8 @@ def starts_scene(
 def deformation_scene(result: Deformation, look: Look) -> dict[str, Any]:
     """Empty beside loaded: the same atoms and bonds in both, so that only the motion differs."""
     count, cell = len(result.empty), result.empty.cell.array
-    guest = result.loaded[count:]
+    guest, enough = result.loaded[count:], np.ceil(NARROWEST / widths(cell)).astype(int)
+    look = replace(look, repeats=tuple(np.maximum(look.repeats, enough).tolist()))
     # The guest goes to the middle of the cell, so that all its surroundings are drawn.
     centre = guest.get_center_of_mass()
     shift = cell.sum(axis=0) / 2 - centre
@@ -68,8 +72,9 @@ def deformation_scene(result: Deformation, look: Look) -> dict[str, Any]:
     pairs = np.column_stack([bonds.first, bonds.second])[bonds.first < bonds.second]
     drift = (result.loaded.positions[:count] - result.empty.positions - moves)[0]
     own = Model(guest.numbers, guest.positions + shift - drift, pairs, np.arange(len(guest)))
-    molecule = model_geometry(own, Look.atoms)
-    molecule["radii"] = molecule["radii"] * GUEST_SCALE
+    shifts = cell_shifts(look.repeats) @ cell
+    guests = [model_geometry(own._replace(cart=own.cart + each), Look.atoms) for each in shifts]
+    parts = [loaded, *(each | {"radii": each["radii"] * GUEST_SCALE} for each in guests)]
     scene = describe_scene(empty, None, look)
     blank = scene["panels"][0]
     return scene | {
@@ -80,7 +85,7 @@ def deformation_scene(result: Deformation, look: Look) -> dict[str, Any]:
             blank
             | {
                 "title": f"With {result.guest}, coloured by displacement",
-                "atoms": {key: np.concatenate([loaded[key], molecule[key]]) for key in loaded},
+                "atoms": {key: np.concatenate([part[key] for part in parts]) for key in loaded},
             },
         ],
         "colourBar": {

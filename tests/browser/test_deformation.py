@@ -38,7 +38,7 @@ def test_a_run_from_a_picked_site_shows_its_decomposition_and_exports(open_tab, 
     tab.page.get_by_role("button", name="Run", exact=True).click()
     tab.until("s.panels.length === 2 && s.panels[1].title.includes('H2O')")
     assert -1.2 < float(tab.readout("Interaction").inner_text()[:-3].replace("−", "-")) < -0.3
-    assert tab.viewer("v.scene.panels[1].atoms.radii.length - v.scene.atoms.radii.length") == 3
+    assert tab.viewer("v.scene.panels[1].atoms.radii.length - v.scene.atoms.radii.length") == 6
     expect(tab.page.locator(".waterfalllayer .point")).to_have_count(6)
     expect(tab.page.get_by_text("mean error against DFT")).to_be_visible()
     expect(tab.page.get_by_text("Charges are from EQeq")).to_be_visible()
