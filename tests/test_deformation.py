@@ -47,6 +47,14 @@ def test_eq_6_closes_with_chgnet():
     assert not result.converged and result.stages["empty"].steps == 4
 
 
+@pytest.mark.parametrize("guest", ["CH4", "Xe"])
+def test_chgnet_takes_the_other_guests_too(guest):
+    """A lone xenon atom makes a graph with no edges."""
+    settings = {"position": (0.5, 0, 0), "protocol": Protocol(max_steps=1, frozen=True)}
+    energies = apdviz.deform(MOF74, guest, **settings).energies
+    assert abs(energies.closure) < 1e-9 and abs(energies.adsorption) < 0.3
+
+
 @pytest.mark.parametrize("force_field", ["chgnet", "uff4mof"])
 def test_a_frozen_framework_gives_the_static_energy(force_field):
     frozen = replace(SHORT, frozen=True)
