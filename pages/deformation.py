@@ -17,6 +17,7 @@ check_size(framework := state.framework())
 request, starts = deformation.request_and_starts(framework)
 run = run_for(request)
 seen = run.job.version  # read first: a result that lands in between is then drawn again
+running = run.job.running  # read once, or a run that ends now would have its trace drawn twice
 results = {name: run.results[name] for name in chosen if name in run.results}
 
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -28,7 +29,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
             "Shown", names, default=shown, required=True, label_visibility="collapsed"
         )
     widgets.display_menu()
-    if run.job.running:
+    if running:
         st.button("Cancel", on_click=run.job.stop.set)
     else:
         ready = len(results) < len(chosen)
@@ -43,7 +44,7 @@ with st.container():
     for name, result in results.items():
         if not result.converged:
             st.warning(f"Not every stage converged with {name}. The table says which.")
-    if run.job.running:
+    if running:
         deformation.live_trace(run, seen)
 if shown in results:
     widgets.readout_row(deformation.readouts(results[shown]))
@@ -55,7 +56,7 @@ else:
 if results:
     deformation.decomposition(list(results.values()))
 with st.container():
-    if run.force_fields and not run.job.running:
+    if run.force_fields and not running:
         deformation.live_trace(run, seen)
 
 fields, benchmark = st.tabs(["Force fields", "Benchmark"], key="deformation_tab", on_change="rerun")

@@ -10,7 +10,6 @@ from apdviz.ui.exports import download
 from apdviz.ui.text import plain
 from apdviz.units import ENERGY_UNITS
 from apdviz.view.charts import atlas_figure
-from apdviz.workflow import find_sites
 
 shell.ensure_shell()
 framework, conditions = state.framework(), state.conditions()
@@ -20,12 +19,12 @@ try:
 except OutOfRangeError as error:
     st.warning(plain(f"{error.reason} These are the sites of the Boltzmann map."))
     distribution = state.workspace().prediction(framework, conditions, "boltzmann")
-if not (sites := find_sites(distribution, rules=state.rules())):
+if not (sites := state.workspace().pairing([distribution], [""], state.rules()).sites[0]):
     st.info("No maximum of the map lies where the framework attracts the guest.")
     st.stop()
 with st.spinner("Describing the sites"):
     own = state.workspace().remember(
-        (distribution, state.rules(), "embeddings"),
+        (framework, conditions, state.rules(), "embeddings"),
         lambda: atlas.site_table(framework, conditions.guest, sites),
     )
 reference, unit = atlas.reference_sites(conditions.guest), st.session_state.energy_unit

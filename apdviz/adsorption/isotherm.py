@@ -18,7 +18,7 @@ from apdviz.forcefield.host import energy_grid
 from apdviz.forcefield.landscape import Landscape, build_landscape
 from apdviz.forcefield.pockets import is_sealed
 from apdviz.gcmc.simulation import TIME_LIMIT
-from apdviz.grid.blocks import deposit, spread_blocks
+from apdviz.grid.blocks import TINY, deposit, spread_blocks
 from apdviz.networks.predict import predict_counts
 from apdviz.networks.probes import Probes
 from apdviz.networks.scope import check_scope, top_pressure
@@ -166,7 +166,7 @@ def with_prediction(
 def _sealed_shares(landscape: Landscape) -> np.ndarray:
     """For each probe, the share of its Boltzmann weight that lies in sealed blocks."""
     sealed = spread_blocks(is_sealed(landscape.escape.values, landscape.conditions))
-    return deposit(landscape.weight * sealed) / (deposit(landscape.weight) + np.float32(1e-36))
+    return deposit(landscape.weight * sealed) / (deposit(landscape.weight) + TINY)
 
 
 def simulate_points(

@@ -113,11 +113,8 @@ def deform_benchmark(
         with atomic_write(output) as stream:
             stream.write(table_bytes(rows, output.name))
     for row in found:
-        if (
-            problem := row.get("failure")
-            or row["unconverged"]
-            and f"unconverged: {row['unconverged']}"
-        ):
+        if "failure" in row or row["unconverged"]:
+            problem = row.get("failure") or f"unconverged: {row['unconverged']}"
             complain(f"Row {row['row']}, {row['formula']}: {problem}")
     if scores.scored(rows).empty:
         raise InputError("The force field failed on every system.")

@@ -75,9 +75,10 @@ def train(
     from apdviz.training import loop
     from apdviz.workflow import weights_of
 
-    output, weights = output or work / f"{network}.safetensors", start and weights_of(start)
-    o.check_output(output, weights or None)
-    common = (work / LABELS[network], weights or None, seed, limit)
+    output = output or work / f"{network}.safetensors"
+    weights = weights_of(start) if start else None
+    o.check_output(output, weights)
+    common = (work / LABELS[network], weights, seed, limit)
     course: loop.Course
     if network == "field":
         from apdviz.training.field_course import FieldCourse

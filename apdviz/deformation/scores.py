@@ -1,7 +1,6 @@
 """A force field's errors against DFT, from the benchmark's rows."""
 
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,8 +13,8 @@ TERMS = {"adsorption": "E_ads", "interaction": "E_int", "framework_deformation":
 
 
 @cache
-def stored_results(folder: Path = STORED) -> pd.DataFrame:
-    return pd.concat(map(pd.read_csv, sorted(folder.glob("*-*.csv"))), ignore_index=True)
+def stored_results() -> pd.DataFrame:
+    return pd.concat(map(pd.read_csv, sorted(STORED.glob("*-*.csv"))), ignore_index=True)
 
 
 @cache
@@ -77,6 +76,7 @@ def statistics(rows: pd.DataFrame) -> dict[str, Any]:
     }
 
 
+@cache
 def overview() -> pd.DataFrame:
     """One row for each stored run, and one for each of the paper's."""
     ours = [

@@ -66,7 +66,7 @@ class MapEstimator:
         wanted = best.biased or best.expected_tanimoto >= final_from
         if not wanted or self.weight.size > MOST_FINE_VOXELS:
             return best
-        best = self._fine.climb(raw, [self.orbits.average(half) for half in raw])[0]
+        best = self._fine.climb(raw, thread_map(self.orbits.average, raw))[0]
         # Symmetry holds only nearly. Once noise is no longer what limits, do without it.
         if self.orbits.order > 1 and best.biased:
             plain = self._plain.climb(raw, list(raw))[0]

@@ -4,7 +4,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -62,10 +61,10 @@ def _sites_of(member: Member) -> pd.DataFrame:
 
 
 @cache
-def reference_sites(guest: Guest, path: Path = ATLAS) -> pd.DataFrame:
+def reference_sites(guest: Guest) -> pd.DataFrame:
     """For a custom guest, those of the built-in one that is nearest in size."""
     nearest = min(GUESTS.values(), key=lambda each: abs(each.sigma - guest.sigma))
-    table = pd.read_csv(path)
+    table = pd.read_csv(ATLAS)
     return table[table.guest == nearest.name].reset_index(drop=True)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from apdviz.errors import InputError
 from apdviz.grid.similarity import noise_free_tanimoto
 from apdviz.networks.field import FieldNetwork, FieldSize
 from apdviz.networks.scope import is_too_deep
@@ -69,4 +70,8 @@ class FieldCourse:
 
 
 def _read(paths: list[Path]) -> list[Label]:
-    return [x for path in paths for x in load_labels(path) if not is_too_deep(x.probes)]
+    if not (
+        labels := [x for path in paths for x in load_labels(path) if not is_too_deep(x.probes)]
+    ):
+        raise InputError(f"{paths[0].parent} holds no labels. Run `apdviz label` first.")
+    return labels

@@ -136,8 +136,8 @@ class Trainer:
 
 def train(
     course: Course, output: Path, schedule: Schedule, report: Callable[[str], None] = print
-) -> float:
-    """Write the weights that do best on the development labels to `output`; return their error."""
+) -> None:
+    """Write the weights that do best on the development labels to `output`."""
     trainer, checkpoint = Trainer(course, schedule), output.with_suffix(".checkpoint")
     if checkpoint.exists():
         trainer.resume(checkpoint)
@@ -149,4 +149,3 @@ def train(
             report(trainer.check(output))
         if trainer.step % CHECKPOINT_EVERY == 0 or trainer.step in checks:
             trainer.save(checkpoint)
-    return trainer.best_error

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.special import erfc
 
+from apdviz.crystal.bonds import select
 from apdviz.crystal.cell import Pairs, lengths, pairs_within, volume
 from apdviz.forcefield.pair import CUTOFF
 
 COULOMB = 14.399645  # eV Å
-# Both sums stop where their terms have fallen by exp(−3.8²). Forces are then good to better than
-# the paper's 1e-5 kcal/mol/Å.
+# Both sums stop where their terms have fallen by exp(−3.8²). The root-mean-square force error is
+# then under the paper's 1e-5 kcal/mol/Å.
 DECAY = 3.8
 ALPHA = DECAY / CUTOFF
 
@@ -16,7 +17,7 @@ ALPHA = DECAY / CUTOFF
 def near_pairs(cell: np.ndarray, first: np.ndarray, second: np.ndarray) -> Pairs:
     """Within the cutoff, less each point with itself."""
     pairs = pairs_within(cell, first, second, CUTOFF)
-    return Pairs(*(column[pairs.distance > 1e-6] for column in pairs))
+    return select(pairs, pairs.distance > 1e-6)
 
 
 def screened(distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
