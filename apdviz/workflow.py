@@ -31,6 +31,7 @@ from apdviz.networks.predict import embed_points, predict_counts, predict_shape
 from apdviz.networks.probes import Probes
 from apdviz.networks.scope import check_scope, trained_state
 from apdviz.resources import MODELS
+from apdviz.threads import meanwhile
 
 FileLike = str | os.PathLike | Source
 StructureLike = Any  # a file, a `Framework`, a pymatgen `Structure` or ASE `Atoms`
@@ -187,8 +188,9 @@ def predict_at(
         if spacing != SPACING:
             raise InputError(f"{FIELD} works at {SPACING} Å only. For others, choose deepapd.")
         landscape = build_landscape(framework, conditions)
-        probes = Probes.of(landscape)
-        counts = predict_counts(probes, weights)
+        with meanwhile(lambda: landscape.escape):
+            probes = Probes.of(landscape)
+            (counts,) = predict_counts(probes, weights)
         values = probes.refine(landscape, counts / counts.sum())
         result = from_landscape(landscape, values, FIELD, uptake=float(counts.sum()))
     return replace(result, seconds=time.perf_counter() - started)

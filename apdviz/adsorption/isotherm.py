@@ -149,13 +149,11 @@ def with_prediction(
     for state in states:
         check_scope(state)
     landscape = build_landscape(isotherm.framework, isotherm.conditions)
-    probes, sealed_share = Probes.of(landscape), _sealed_shares(landscape)
-    amounts, sealed = np.zeros((2, len(states)))
-    for n, state in enumerate(states):
-        # Pressure only shifts the ideal density, so the probes are made once.
-        shift = np.float32(np.log(activity(state) / activity(isotherm.conditions)))
-        counts = predict_counts(replace(probes, log_ideal=probes.log_ideal + shift), weights)
-        amounts[n], sealed[n] = counts.sum(), counts @ sealed_share[probes.open]
+    # Pressure only shifts the ideal density, so the probes are made once.
+    probes = Probes.of(landscape)
+    shifts = [np.log(activity(state) / activity(isotherm.conditions)) for state in states]
+    counts = np.array(predict_counts(probes, weights, shifts))
+    amounts, sealed = counts.sum(axis=1), counts @ _sealed_shares(landscape)[probes.open]
     # Thermodynamics forbids a fall, which the network's own error could make on a plateau.
     rising = isotonic_regression(amounts).x
     pairs = zip(rising.tolist(), (sealed * rising / amounts).tolist(), strict=True)

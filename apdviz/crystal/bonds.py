@@ -1,5 +1,6 @@
 """Bonds from distances, and the molecules and periodic nets that they make."""
 
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from apdviz.crystal.elements import COVALENT_RADII, IS_METAL, C, H
 
 TOLERANCE = 0.4  # Å beyond the sum of covalent radii
 METAL_TOLERANCE = 0.5
+METAL_OVERLAP = 1.7  # Å; no two metal atoms are closer
 METAL_CARBON = 2.35  # Å; any longer, and the carbon of a chelating carboxylate would count
 
 
@@ -29,14 +31,32 @@ def select(pairs: Pairs, keep: np.ndarray) -> Pairs:
 def neighbours_within(cell: np.ndarray, frac: np.ndarray, reach: float) -> Pairs:
     """Each pair in both directions, sorted by its first atom; no atom pairs with itself."""
     pairs = pairs_within(cell, frac, frac, reach)
-    pairs = select(pairs, (pairs.first != pairs.second) | (pairs.distance > 1e-6))
-    return select(pairs, np.lexsort((pairs.second, pairs.first)))
+    order = np.argsort(pairs.first * len(frac) + pairs.second, kind="stable")
+    return select(pairs, order[((pairs.first != pairs.second) | (pairs.distance > 1e-6))[order]])
+
+
+def close_pairs(cell: np.ndarray, numbers: np.ndarray, frac: np.ndarray) -> Pairs:
+    """All that could be bonded or overlap."""
+    longest = 2 * COVALENT_RADII[numbers].max(initial=0) + METAL_TOLERANCE
+    return neighbours_within(cell, frac, max(longest, METAL_OVERLAP))
 
 
 def find_bonds(cell: np.ndarray, numbers: np.ndarray, frac: np.ndarray) -> Pairs:
     """Each bond in both directions, sorted by its first atom."""
+    return bonds_among(close_pairs(cell, numbers, frac), numbers)
+
+
+def overlaps_among(pairs: Pairs, numbers: np.ndarray) -> Pairs:
+    """Those closer than any bond between their elements."""
+    a, b = numbers[pairs.first], numbers[pairs.second]
+    limit = np.minimum(0.68 * (COVALENT_RADII[a] + COVALENT_RADII[b]), 1.4)
+    limit[IS_METAL[a] & IS_METAL[b]] = METAL_OVERLAP
+    limit[(a == H) | (b == H)] = 0.65
+    return select(pairs, pairs.distance < limit)
+
+
+def bonds_among(pairs: Pairs, numbers: np.ndarray) -> Pairs:
     radii = COVALENT_RADII[numbers]
-    pairs = neighbours_within(cell, frac, 2 * radii.max(initial=0) + METAL_TOLERANCE)
     a, b = numbers[pairs.first], numbers[pairs.second]
     metals = IS_METAL[a].astype(int) + IS_METAL[b]
     limit = radii[pairs.first] + radii[pairs.second] + np.where(metals, METAL_TOLERANCE, TOLERANCE)
@@ -56,17 +76,18 @@ def bond_ranges(bonds: Pairs, atoms: int) -> list[range]:
 
 def connected_parts(frac: np.ndarray, bonds: Pairs) -> Parts:
     rows, seconds = bond_ranges(bonds, len(frac)), bonds.second.tolist()
-    part, whole, count = np.full(len(frac), -1), frac.copy(), 0
-    for seed in range(len(frac)):
+    part, offsets, whole, count = [-1] * len(frac), bonds.offset.tolist(), frac.tolist(), 0
+    for seed in range(len(frac)):  # on lists, since arrays are slow one item at a time
         if part[seed] >= 0:
             continue
         part[seed], waiting = count, [seed]
         for atom in waiting:
             for row in rows[atom]:
                 if part[other := seconds[row]] < 0:
-                    part[other], whole[other] = count, whole[atom] + bonds.offset[row]
+                    part[other], whole[other] = count, list(map(add, whole[atom], offsets[row]))
                     waiting.append(other)
         count += 1
+    part, whole = np.array(part, int), np.reshape(whole, (-1, 3))
     # A bond that is still not in one piece leads to another image of its own part.
     gaps = np.rint(whole[bonds.first] + bonds.offset - whole[bonds.second])
     spans = np.zeros((count, 3, 3))

@@ -1,6 +1,5 @@
 """Geometry of a periodic cell. Cell vectors are rows, in Å: `cart = frac @ cell`."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -55,10 +54,17 @@ def wrap(frac: np.ndarray) -> np.ndarray:
 def images(cell: np.ndarray, frac: np.ndarray, reach: float) -> Images:
     """Every copy of the points that lies within `reach` Å of the cell's faces, or inside."""
     margin = reach / widths(cell)
-    ranges = [range(-n, n + 1) for n in np.ceil(margin).astype(int)]
-    copies = wrap(frac)[None] + np.array(list(itertools.product(*ranges)))[:, None]
-    near = ((copies >= -margin) & (copies <= 1 + margin)).all(axis=2)
-    return Images(np.nonzero(near)[1], copies[near])
+    frac, most = wrap(frac), np.ceil(margin).astype(int)
+    along = [np.arange(-n, n + 1)[:, None] + frac[:, axis] for axis, n in enumerate(most)]
+    a, b, c = ((x >= -m) & (x <= 1 + m) for x, m in zip(along, margin, strict=True))
+    near = a[:, None, None] & b[:, None] & c
+    *shifts, original = np.unravel_index(np.flatnonzero(near), near.shape)
+    return Images(original, frac[original] + (np.transpose(shifts) - most))
+
+
+def _tree(cart: np.ndarray) -> cKDTree:
+    """Atoms are evenly spread, so a tree that is quick to build is as good as any."""
+    return cKDTree(cart, balanced_tree=False, compact_nodes=False)
 
 
 class Neighbours:
@@ -66,12 +72,12 @@ class Neighbours:
 
     def __init__(self, cell: np.ndarray, frac: np.ndarray, reach: float) -> None:
         self.cell, self.reach, self._copies = cell, reach, images(cell, frac, reach)
-        self._tree = cKDTree(self._copies.frac @ cell)
+        self._tree = _tree(self._copies.frac @ cell)
 
     def of(self, frac: np.ndarray) -> Pairs:
         """The pairs of these and our points, over all periodic images, closer than the reach."""
         frac, copies = wrap(frac), self._copies
-        found = cKDTree(frac @ self.cell).sparse_distance_matrix(
+        found = _tree(frac @ self.cell).sparse_distance_matrix(
             self._tree, self.reach, output_type="ndarray"
         )
         i, j = found["i"], found["j"]

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from apdviz.crystal.cell import pairs_within, wrap
+from apdviz.crystal.bonds import bonds_among, close_pairs, overlaps_among
+from apdviz.crystal.cell import Pairs, pairs_within, wrap
 from apdviz.crystal.elements import SYMBOLS
 from apdviz.crystal.framework import check_size
 from apdviz.errors import InputError
@@ -53,8 +55,21 @@ class Listing:
         totals = np.bincount(self.numbers, self.atoms["occupancy"])
         return {SYMBOLS[number]: float(totals[number]) for number in np.flatnonzero(totals)}
 
+    @cached_property
+    def bonds(self) -> Pairs:
+        return bonds_among(self._close_pairs, self.numbers)
+
+    @cached_property
+    def overlaps(self) -> Pairs:
+        return overlaps_among(self._close_pairs, self.numbers)
+
+    @cached_property
+    def _close_pairs(self) -> Pairs:
+        return close_pairs(self.cell, self.numbers, self.frac)
+
     def only(self, keep: np.ndarray) -> "Listing":
-        return replace(self, atoms=self.atoms[keep])
+        """Itself if the mask keeps every atom, so that its bonds are not found again."""
+        return self if keep.all() else replace(self, atoms=self.atoms[keep])
 
     def noting(self, *notes: str) -> "Listing":
         return replace(self, notes=self.notes + notes)
@@ -76,6 +91,8 @@ def new_atoms(numbers: np.ndarray, frac: np.ndarray) -> np.ndarray:
 
 def clusters(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """For each of `count` items, the number of the cluster that these links put it in."""
+    if (first == second).all():
+        return np.arange(count)
     links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     return connected_components(links, directed=False)[1]
 
@@ -94,8 +111,8 @@ def expand(
     parent, copies = np.repeat(np.arange(len(frac)), len(operators)), wrap(copies.reshape(-1, 3))
     kind = np.unique(kinds, return_inverse=True)[1][parent]
     # Exact copies go first, or a special position would make thousands of pairs.
-    keys = np.column_stack([kind, np.rint(copies * 1e4) % 1e4])
-    distinct = np.sort(np.unique(keys, axis=0, return_index=True)[1])
+    keys = kind * 10**12 + np.rint(copies * 1e4).astype(int) % 10**4 @ [10**8, 10**4, 1]
+    distinct = np.sort(np.unique(keys, return_index=True)[1])
     parent, copies, kind = parent[distinct], copies[distinct], kind[distinct]
     _check_crowding(cell, copies)
     near = pairs_within(cell, copies, copies, SAME_PLACE)
@@ -113,7 +130,7 @@ def expand(
 
 def _check_crowding(cell: np.ndarray, frac: np.ndarray) -> None:
     """Pair searches take quadratic time on a heap of atoms, which no crystal has."""
-    boxes = np.unique(np.floor(frac @ cell / 4), axis=0, return_counts=True)[1]
+    boxes = np.unique(np.floor(frac @ cell / 4) @ [2**32, 2**16, 1], return_counts=True)[1]
     if boxes.max(initial=0) > 2000 or len(frac) > MAX_CROWDING * abs(np.linalg.det(cell)):
         raise InputError(
             "The atoms lie on top of one another. Check the cell, and that coordinates are "

@@ -6,18 +6,21 @@ from numba import njit
 from apdviz.crystal.cell import images, wrap
 from apdviz.crystal.framework import Framework
 from apdviz.forcefield.guests import Guest
-from apdviz.forcefield.pair import CUTOFF, mix, pair_energy, tail_integral
+from apdviz.forcefield.pair import CUTOFF, coefficients, mix, pair_energy, tail_integral
 from apdviz.forcefield.uff import uff_parameters
 from apdviz.grid.periodic import SPACING, Grid, grid_shape
+from apdviz.grid.spheres import outside_spheres
 from apdviz.threads import thread_map
 
 # Where one atom alone repels by more than this (K), the grid holds it and skips the sum.
 WALL = 40_000.0
 TILE = 6  # points along the edge of a tile, which share one list of atoms
-REGION = 4 * TILE  # tiles pick their atoms from their region's list
+REGION = 3 * TILE  # tiles pick their atoms from their region's list
+LANES = 64  # lists are padded to whole vectors, with atoms that are out of reach
+FAR_AWAY = 1e3  # Å
 
 # Rows of the atom table. Rows rather than columns let the sums vectorise.
-X, Y, Z, EPSILON, SIGMA, CORE = range(6)
+X, Y, Z, REPULSION, ATTRACTION = range(5)
 
 
 def host_tail(framework: Framework, guest: Guest) -> float:
@@ -35,22 +38,21 @@ def energies_at(framework: Framework, guest: Guest, frac: np.ndarray, tail: bool
 
 def energy_grid(framework: Framework, guest: Guest, tail: bool, spacing: float = SPACING) -> Grid:
     shape = grid_shape(framework.cell, spacing)
-    atoms = _atom_table(framework, guest)
-    steps = framework.cell / np.array(shape)[:, None]
+    atoms, steps = _atom_table(framework, guest), framework.cell / np.array(shape)[:, None]
+    offset = np.float32(host_tail(framework, guest) if tail else 0)
+    epsilon, sigma = mix(guest, *uff_parameters(framework.numbers))
+    cores = sigma * ((1 + np.sqrt(1 + WALL / epsilon)) / 2) ** (-1 / 6)
+    is_open = outside_spheres(framework.cell, shape, framework.frac, cores)
     values = np.empty(shape, np.float32)
     columns = [(i, j) for i in range(0, shape[0], REGION) for j in range(0, shape[1], REGION)]
-    thread_map(lambda column: _fill_column(values, steps, atoms, *column), columns)
-    if tail:
-        values += host_tail(framework, guest)
+    thread_map(lambda at: _fill_column(values, is_open, steps, atoms, offset, *at), columns)
     return Grid(framework.cell, values)
 
 
 def _atom_table(framework: Framework, guest: Guest) -> np.ndarray:
     near = images(framework.cell, framework.frac, CUTOFF)
-    epsilon, sigma = mix(guest, *uff_parameters(framework.numbers[near.original]))
-    core = sigma * ((1 + np.sqrt(1 + WALL / epsilon)) / 2) ** (-1 / 6)
-    table = np.vstack([(near.frac @ framework.cell).T, epsilon, sigma, core])
-    return np.ascontiguousarray(table, np.float32)
+    strengths = np.array(coefficients(*mix(guest, *uff_parameters(framework.numbers))))
+    return np.array([*(near.frac @ framework.cell).T, *strengths[:, near.original]], np.float32)
 
 
 @njit(inline="always", fastmath=True)
@@ -59,16 +61,16 @@ def _distance_squared(atoms: np.ndarray, n: int, x: float, y: float, z: float) -
     return dx * dx + dy * dy + dz * dz
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@njit(inline="always", fastmath=True, error_model="numpy")
 def _sum_at(atoms: np.ndarray, count: int, x: float, y: float, z: float) -> np.float32:
     total = np.float32(0)
     for n in range(count):
         r_squared = _distance_squared(atoms, n, x, y, z)
-        total += pair_energy(r_squared, atoms[EPSILON, n], atoms[SIGMA, n])
+        total += pair_energy(r_squared, atoms[REPULSION, n], atoms[ATTRACTION, n])
     return total
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 def _sum_at_points(atoms: np.ndarray, cart: np.ndarray) -> np.ndarray:
     energies = np.empty(len(cart))
     for n in range(len(cart)):
@@ -86,73 +88,78 @@ def _position(steps: np.ndarray, i: float, j: float, k: float) -> tuple:
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def _select(atoms: np.ndarray, count: int, centre: tuple, reach: float, chosen: np.ndarray) -> int:
+def _select(
+    atoms: np.ndarray, count: int, centre: tuple, reach: float, chosen: np.ndarray, room: np.ndarray
+) -> int:
     """Copy the atoms within `reach` of `centre` to the front of `chosen`; return their number."""
-    found = 0
     x, y, z = centre
+    limit, found = np.float32(reach * reach), np.uint32(0)
     for n in range(count):
-        if _distance_squared(atoms, n, x, y, z) < reach * reach:
-            for row in range(6):
-                chosen[row, found] = atoms[row, n]
-            found += 1
+        room[n] = _distance_squared(atoms, n, x, y, z) < limit
+    for n in range(count):  # without a branch, which would be guessed wrong half of the time
+        near = room[n]
+        room[found] = n
+        found = np.uint32(found + near)
+    for row in range(5):
+        source, target = atoms[row], chosen[row]
+        for n in range(found):
+            target[n] = source[room[n]]
+    padded = (found + LANES - 1) // LANES * LANES
+    chosen[X, found:padded] = x + FAR_AWAY
+    return padded
+
+
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+def _fill_column(
+    values: np.ndarray,
+    is_open: np.ndarray,
+    steps: np.ndarray,
+    atoms: np.ndarray,
+    offset: np.float32,
+    i0: int,
+    j0: int,
+) -> None:
+    """Fill the regions that start at (i0, j0), all the way along the third axis."""
+    n1, n2, n3 = values.shape
+    i1, j1 = min(i0 + REGION, n1), min(j0 + REGION, n2)
+    values[i0:i1, j0:j1] = WALL + offset
+    regional = np.zeros((5, atoms.shape[1] + 2 * LANES), np.float32)
+    local, room = regional.copy(), np.empty(regional.shape[1], np.uint32)
+    points = np.empty((TILE**3, 3), np.int64)
+    for k0 in range(0, n3, REGION):
+        centre, radius = _enclosing(steps, i0, j0, k0, REGION)
+        in_region = _select(atoms, atoms.shape[1], centre, CUTOFF + radius, regional, room)
+        for i in range(i0, i1, TILE):
+            for j in range(j0, j1, TILE):
+                for k in range(k0, min(k0 + REGION, n3), TILE):
+                    found = _open_points(is_open, i, j, k, points)
+                    if found:
+                        centre, radius = _enclosing(steps, i, j, k, TILE)
+                        count = _select(regional, in_region, centre, CUTOFF + radius, local, room)
+                        for n in range(found):
+                            a, b, c = points[n, 0], points[n, 1], points[n, 2]
+                            x, y, z = _position(steps, a, b, c)
+                            values[a, b, c] = min(_sum_at(local, count, x, y, z), WALL) + offset
+
+
+@njit(nogil=True, cache=True)
+def _open_points(is_open: np.ndarray, i0: int, j0: int, k0: int, points: np.ndarray) -> int:
+    """List those of one tile; return their number."""
+    found = 0
+    for i in range(i0, min(i0 + TILE, is_open.shape[0])):
+        for j in range(j0, min(j0 + TILE, is_open.shape[1])):
+            for k in range(k0, min(k0 + TILE, is_open.shape[2])):
+                if is_open[np.uint32(i), np.uint32(j), np.uint32(k)]:
+                    points[found, 0], points[found, 1], points[found, 2] = i, j, k
+                    found += 1
     return found
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def _fill_column(
-    values: np.ndarray, steps: np.ndarray, atoms: np.ndarray, i0: int, j0: int
-) -> None:
-    """Fill the regions that start at (i0, j0), all the way along the third axis."""
-    n1, n2, n3 = values.shape
-    diagonal = 0.0
-    for j, k in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
-        x, y, z = _position(steps, 1, j, k)
-        diagonal = max(diagonal, np.sqrt(x * x + y * y + z * z))
-    half = (REGION - 1) / 2
-    regional = np.empty_like(atoms)
-    # Spare columns, for padding to whole vectors.
-    local = np.zeros((6, atoms.shape[1] + 64), np.float32)
-    touching = np.empty_like(atoms)
-    for k0 in range(0, n3, REGION):
-        centre = _position(steps, i0 + half, j0 + half, k0 + half)
-        count = _select(atoms, atoms.shape[1], centre, CUTOFF + half * diagonal, regional)
-        for i in range(i0, min(i0 + REGION, n1), TILE):
-            for j in range(j0, min(j0 + REGION, n2), TILE):
-                for k in range(k0, min(k0 + REGION, n3), TILE):
-                    _fill_tile(values, steps, i, j, k, diagonal, regional, count, local, touching)
-
-
-@njit(nogil=True, cache=True, fastmath=True)
-def _fill_tile(
-    values: np.ndarray,
-    steps: np.ndarray,
-    i0: int,
-    j0: int,
-    k0: int,
-    diagonal: float,
-    regional: np.ndarray,
-    regional_count: int,
-    local: np.ndarray,
-    touching: np.ndarray,
-) -> None:
-    half = (TILE - 1) / 2
-    centre, radius = _position(steps, i0 + half, j0 + half, k0 + half), half * diagonal
-    largest_core = 0.0
-    for n in range(regional_count):
-        largest_core = max(largest_core, regional[CORE, n])
-    touching_count = _select(regional, regional_count, centre, largest_core + radius, touching)
-    count = -1  # many tiles lie wholly inside atoms and never need their list
-    for i in range(i0, min(i0 + TILE, values.shape[0])):
-        for j in range(j0, min(j0 + TILE, values.shape[1])):
-            for k in range(k0, min(k0 + TILE, values.shape[2])):
-                x, y, z = _position(steps, i, j, k)
-                values[i, j, k] = WALL
-                for n in range(touching_count):
-                    if _distance_squared(touching, n, x, y, z) < touching[CORE, n] ** 2:
-                        break
-                else:
-                    if count < 0:
-                        found = _select(regional, regional_count, centre, CUTOFF + radius, local)
-                        count = (found + 63) // 64 * 64
-                        local[EPSILON, found:count] = 0
-                    values[i, j, k] = min(_sum_at(local, count, x, y, z), WALL)
+def _enclosing(steps: np.ndarray, i: int, j: int, k: int, edge: int) -> tuple:
+    """The centre and radius of a sphere round the box of points that starts at (i, j, k)."""
+    half, radius = (edge - 1) / 2, 0.0
+    for b, c in ((half, half), (half, -half), (-half, half), (-half, -half)):
+        x, y, z = _position(steps, half, b, c)
+        radius = max(radius, np.sqrt(x * x + y * y + z * z))
+    return _position(steps, i + half, j + half, k + half), radius

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numba import njit
 
 from apdviz.crystal.framework import Framework
 from apdviz.errors import NoPoresError
@@ -16,6 +17,7 @@ from apdviz.forcefield.guests import Conditions, Guest
 from apdviz.forcefield.host import energy_grid
 from apdviz.forcefield.pockets import block_sealed, escape_levels, is_sealed
 from apdviz.grid.periodic import SPACING, Grid
+from apdviz.threads import in_slabs
 from apdviz.units import KJ_MOL_PER_KELVIN
 
 CLOSED = 20.0  # kT of repulsion beyond which a point counts as inside an atom
@@ -48,10 +50,15 @@ class Landscape:
     @cached_property
     def weight(self) -> np.ndarray:
         """The Boltzmann factor over its maximum, and exactly 0 inside atoms."""
-        temperature = self.conditions.temperature
-        exponent = (self.lowest_energy - self.energy.values) / np.float32(temperature)
-        weight = np.exp(np.maximum(exponent, -DEEPEST, out=exponent), out=exponent)
-        weight *= self.energy.values < CLOSED * temperature
+        energy, temperature = self.energy.values, self.conditions.temperature
+        weight, lowest = np.empty_like(energy), np.float32(self.lowest_energy)
+
+        def fill(start: int, stop: int) -> None:
+            given, part = energy[start:stop], weight[start:stop]
+            _exponents(given.ravel(), lowest, np.float32(temperature), part.ravel())
+            np.exp(part, out=part)
+
+        in_slabs(fill, len(energy), energy.size)
         return weight
 
     @cached_property
@@ -66,6 +73,13 @@ class Landscape:
     def henry_uptake(self) -> float:
         """Molecules per cell if guests ignored one another: the low-pressure limit."""
         return float(np.exp(self.log_scale) * self.weight.sum(dtype=np.float64))
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _exponents(energy: np.ndarray, lowest: float, temperature: float, out: np.ndarray) -> None:
+    for n in range(len(energy)):
+        exponent = max((lowest - energy[n]) / temperature, np.float32(-DEEPEST))
+        out[n] = exponent if energy[n] < np.float32(CLOSED) * temperature else np.float32(-np.inf)
 
 
 def build_landscape(

@@ -18,10 +18,15 @@ def tail_integral(epsilon: np.ndarray | float, sigma: np.ndarray | float) -> np.
     return 16 * np.pi / 3 * epsilon * np.asarray(sigma) ** 3 * (ratio**3 / 3 - ratio)
 
 
+def coefficients(epsilon: np.ndarray, sigma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of r⁻¹² and of −r⁻⁶."""
+    return 4 * epsilon * sigma**12, 4 * epsilon * sigma**6
+
+
 @njit(inline="always", fastmath=True, error_model="numpy")
-def pair_energy(r_squared: np.float32, epsilon: np.float32, sigma: np.float32) -> np.float32:
+def pair_energy(r_squared: np.float32, repulsion: np.float32, attraction: np.float32) -> np.float32:
     """In single precision and without a branch, so that loops over it vectorise."""
-    ratio = sigma * sigma / max(r_squared, np.float32(0.25))
-    sixth = ratio * ratio * ratio
-    energy = np.float32(4) * epsilon * sixth * (sixth - np.float32(1))
+    safe = max(r_squared, np.float32(0.25))
+    inverse = np.float32(1) / (safe * safe * safe)
+    energy = inverse * (repulsion * inverse - attraction)
     return energy if r_squared < np.float32(CUTOFF**2) else np.float32(0)

@@ -34,23 +34,35 @@ def block_sealed(energy: Grid, sealed: np.ndarray) -> Grid:
     return Grid(energy.cell, np.where(spread_blocks(sealed), np.float32(WALL), energy.values))
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, fastmath={"nnan", "nsz"})
 def _passes(energy: np.ndarray) -> np.ndarray:
     """(blocks..., 3): the lowest energy of a crossing into the next block on each axis."""
     n1, n2, n3 = energy.shape
-    passes = np.full((n1 // BLOCK, n2 // BLOCK, n3 // BLOCK, 3), np.inf, np.float32)
-    for a, b, c in np.ndindex(passes.shape[:3]):
-        i, j, k, last = a * BLOCK, b * BLOCK, c * BLOCK, BLOCK - 1
-        x, y, z = (i + BLOCK) % n1, (j + BLOCK) % n2, (k + BLOCK) % n3
-        for u, v in np.ndindex(BLOCK, BLOCK):
-            crossings = (
-                max(energy[i + last, j + u, k + v], energy[x, j + u, k + v]),
-                max(energy[i + u, j + last, k + v], energy[i + u, y, k + v]),
-                max(energy[i + u, j + v, k + last], energy[i + u, j + v, z]),
-            )
-            for axis in range(3):
-                passes[a, b, c, axis] = min(passes[a, b, c, axis], crossings[axis])
+    passes = np.empty((n1 // BLOCK, n2 // BLOCK, n3 // BLOCK, 3), np.float32)
+    lowest = np.empty((3, n3), np.float32)  # along one row of blocks, so that the loops vectorise
+    for a, b in np.ndindex(passes.shape[:2]):
+        i, j, last = a * BLOCK, b * BLOCK, BLOCK - 1
+        lowest[:] = np.inf
+        for u in range(BLOCK):
+            _lower(lowest[0], energy[i + last, j + u], energy[(i + BLOCK) % n1, j + u])
+            _lower(lowest[1], energy[i + u, j + last], energy[i + u, (j + BLOCK) % n2])
+            for v in range(BLOCK):
+                row = energy[i + u, j + v]
+                _lower(lowest[2, :-1], row, row[1:])
+                lowest[2, -1] = min(lowest[2, -1], max(row[-1], row[0]))
+        for c in range(n3 // BLOCK):
+            k = c * BLOCK
+            for axis in range(2):
+                line = lowest[axis]
+                passes[a, b, c, axis] = min(line[k], line[k + 1], line[k + 2])
+            passes[a, b, c, 2] = lowest[2, k + last]
     return passes
+
+
+@njit(inline="always")
+def _lower(lowest: np.ndarray, here: np.ndarray, there: np.ndarray) -> None:
+    for k in range(len(lowest)):
+        lowest[k] = min(lowest[k], max(here[k], there[k]))
 
 
 @njit(nogil=True, cache=True)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from apdviz.crystal.cell import widths
+from apdviz.crystal.cell import volume, widths
 from apdviz.forcefield.landscape import Landscape
-from apdviz.forcefield.pair import CUTOFF, mix, tail_integral
-from apdviz.gcmc.moves import LANES, Box, Guests
+from apdviz.forcefield.pair import CUTOFF, coefficients, mix, tail_integral
+from apdviz.gcmc.moves import LANES, PAIRS, Box, Guests
 from apdviz.grid.blocks import block_sums
 from apdviz.grid.periodic import BLOCK
 
@@ -26,7 +26,8 @@ def build_box(landscapes: Sequence[Landscape]) -> Box:
     guests = [landscape.conditions.guest for landscape in landscapes]
     epsilon, sigma = np.array([(guest.epsilon, guest.sigma) for guest in guests]).T
     beta = 1 / conditions.temperature
-    tail = np.array([tail_integral(*mix(guest, epsilon, sigma)) for guest in guests])
+    mixed = np.stack([mix(guest, epsilon, sigma) for guest in guests], axis=1)
+    pairs = beta * np.stack(coefficients(*mixed), axis=2).reshape(len(guests), -1)
     proposals = np.array([_block_chances(landscape.weight) for landscape in landscapes])
     alias_chance, alias_block = zip(*map(_alias_tables, proposals), strict=True)
     ideal_count = cells * sum(landscape.henry_uptake for landscape in landscapes)
@@ -38,9 +39,9 @@ def build_box(landscapes: Sequence[Landscape]) -> Box:
         inverse_temperature=beta,
         host_energy=energies[0][None] if len(energies) == 1 else np.array(energies),
         log_activity=np.array([each.log_scale + beta * each.lowest_energy for each in landscapes]),
-        root_epsilon=np.sqrt(beta * epsilon).astype(np.float32),
-        half_sigma=(sigma / 2).astype(np.float32),
-        tail=tail * conditions.tail * beta / (cells * landscapes[0].framework.volume),
+        pairs=pairs.astype(np.float32),
+        capacity=LANES * int(np.ceil(DENSEST * volume(vectors) / sigma.min() ** 3 / LANES)),
+        tail=tail_integral(*mixed) * conditions.tail * beta / volume(vectors),
         log_proposal=np.log(proposals / (BLOCK**3 * cells) + 1e-300).astype(np.float32),
         alias_chance=np.array(alias_chance),
         alias_block=np.array(alias_block),
@@ -50,13 +51,10 @@ def build_box(landscapes: Sequence[Landscape]) -> Box:
 
 
 def empty_guests(box: Box) -> Guests:
-    ax, _, by, _, _, cz = box.edges
-    room = DENSEST * ax * by * cz / (2 * box.half_sigma.min()) ** 3
-    capacity = LANES * int(np.ceil(room / LANES))
     return Guests(
-        np.zeros((5, capacity), np.float32),
-        np.zeros((capacity, 6), np.int64),
-        np.zeros(len(box.half_sigma), np.int64),
+        np.zeros((PAIRS + box.pairs.shape[1], box.capacity), np.float32),
+        np.zeros((box.capacity, 6), np.int64),
+        np.zeros(len(box.pairs), np.int64),
     )
 
 

@@ -16,7 +16,7 @@ class Chain:
         self.histogram = np.zeros(box.host_energy.shape, np.float32)
         self.replicas = np.zeros((replicas, box.host_energy.shape[1]), np.float32)
         self.blocks: list[np.ndarray] = []  # the moments of each block; see `run_moves`
-        self._needs_filling = overfull
+        self._needs_filling, self._stale = overfull, False
 
     def advance(self, moves: int) -> None:
         """Sample one more block."""
@@ -24,13 +24,14 @@ class Chain:
             self._run(self.box._replace(log_activity=self.box.log_activity + OVERFILL), moves)
             self._needs_filling = False
             self.forget()
+        if self._stale:  # here, on the chain's own thread
+            self.histogram[:] = self.replicas[:] = 0
+            self._stale = False
         self.blocks.append(self._run(self.box, moves))
 
     def forget(self) -> None:
-        """Drop the samples and keep the configuration."""
-        self.histogram[:] = 0
-        self.replicas[:] = 0
-        self.blocks = []
+        """Drop the samples, before the next block, and keep the configuration."""
+        self.blocks, self._stale = [], True
 
     def _run(self, box: Box, moves: int) -> np.ndarray:
         moments = np.zeros((len(self.histogram) + 2,) * 2)

@@ -33,9 +33,10 @@ class Ensemble:
         rngs = np.random.default_rng(seed).spawn(chains)
         self.chains = [Chain(self.box, rng, n % 2 == 1, replicas) for n, rng in enumerate(rngs)]
         self.halves = (self.chains[0::2], self.chains[1::2])
-        self.block_moves = MOVES_PER_SLOT * len(self.chains[0].guests.state)
+        self.block_moves = MOVES_PER_SLOT * self.box.capacity
         self.moves = self._blocks_run = 0
-        self._warm = self.box.root_epsilon.max() ** -2 > SUPERCRITICAL
+        stickiest = max(each.conditions.guest.epsilon for each in landscapes)
+        self._warm = landscapes[0].conditions.temperature / stickiest > SUPERCRITICAL
         self.equilibrated = False
         self._met_at: int | None = None
 

@@ -15,10 +15,10 @@ from apdviz.grid.periodic import BLOCK
 INSERT, DELETE, JUMP = 0.2, 0.4, 0.5
 STEP_SIZES = (2, 3, 5, 8)  # the most voxels that a short step goes along each axis
 SAMPLE_EVERY = 8  # moves between samples of the loading and the energy
-LANES = 16  # pair sums run over whole vectors; empty slots have no well depth
+LANES = 16  # pair sums run over whole vectors; empty slots have no coefficients
 
-# Rows of `Guests.table`: position as a fraction of the box, and the halves of the mixing rule.
-U, V, W, ROOT_EPSILON, HALF_SIGMA = range(5)
+# Rows of `Guests.table`: position as a fraction of the box, then that guest's row of `Box.pairs`.
+U, V, W, PAIRS = range(4)
 # Columns of `Guests.state`: grid point in the box, species, voxel in the cell, last move.
 I, J, K, SPECIES, VOXEL, SINCE = range(6)  # noqa: E741
 
@@ -32,8 +32,8 @@ class Box(NamedTuple):
     inverse_temperature: float
     host_energy: np.ndarray  # (species, voxels), K
     log_activity: np.ndarray  # ln(z · voxel volume)
-    root_epsilon: np.ndarray
-    half_sigma: np.ndarray
+    pairs: np.ndarray  # (species, 2 · species); the two pair coefficients with each species in turn
+    capacity: int  # guests that there is room for
     tail: np.ndarray  # (species, species); the box's tail energy is N·tail·N / 2
     log_proposal: np.ndarray  # (species, blocks); ln of the chance to propose one given point
     alias_chance: np.ndarray  # (species, blocks); Walker's tables for drawing a block
@@ -44,30 +44,30 @@ class Box(NamedTuple):
 class Guests(NamedTuple):
     """One chain's configuration."""
 
-    table: np.ndarray  # (5, capacity) float32
+    table: np.ndarray  # (3 + 2 · species, capacity) float32
     state: np.ndarray  # (capacity, 6) int64
     counts: np.ndarray  # (species,)
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@njit(inline="always", fastmath=True, error_model="numpy")
 def _pair_sum(table: np.ndarray, count: int, skip: int, probe: tuple, edges: tuple) -> np.float32:
-    """The energy of `probe`, a column of the table, with every guest but number `skip`."""
+    """The energy of `probe`, a position and a species, with every guest but number `skip`."""
     ax, bx, by, cx, cy, cz = edges
-    u, v, w, root_epsilon, half_sigma = probe
+    u, v, w, species = probe
+    row = np.uint64(PAIRS + 2 * species)
     total = np.float32(0)
     for n in range((count + LANES - 1) // LANES * LANES):
         du, dv, dw = table[U, n] - u, table[V, n] - v, table[W, n] - w
         du, dv, dw = du - np.rint(du), dv - np.rint(dv), dw - np.rint(dw)
         x, y, z = du * ax + dv * bx + dw * cx, dv * by + dw * cy, dw * cz
-        epsilon = table[ROOT_EPSILON, n] * root_epsilon
-        energy = pair_energy(x * x + y * y + z * z, epsilon, table[HALF_SIGMA, n] + half_sigma)
+        energy = pair_energy(x * x + y * y + z * z, table[row, n], table[row + np.uint64(1), n])
         total += energy if np.int32(n) != np.int32(skip) else np.float32(0)
     return total
 
 
 @njit(inline="always")
-def _column(table: np.ndarray, n: int) -> tuple:
-    return table[U, n], table[V, n], table[W, n], table[ROOT_EPSILON, n], table[HALF_SIGMA, n]
+def _as_probe(table: np.ndarray, n: int, species: int) -> tuple:
+    return table[U, n], table[V, n], table[W, n], species
 
 
 @njit(inline="always", error_model="numpy")
@@ -119,7 +119,7 @@ def _locate(i: int, j: int, k: int, shape: tuple) -> tuple[int, int]:
     return (i * n2 + j) * n3 + k, block
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 def total_energy(box: Box, guests: Guests) -> float:
     """The potential energy of the configuration, in kT."""
     count = guests.counts.sum()
@@ -127,7 +127,8 @@ def total_energy(box: Box, guests: Guests) -> float:
     for n in range(count):
         species, voxel = guests.state[n, SPECIES], guests.state[n, VOXEL]
         total += box.host_energy[species, voxel] * box.inverse_temperature
-        total += _pair_sum(guests.table, count, n, _column(guests.table, n), box.edges) / 2
+        probe = _as_probe(guests.table, n, species)
+        total += _pair_sum(guests.table, count, n, probe, box.edges) / 2
         for other in range(len(guests.counts)):
             total += box.tail[species, other] * guests.counts[other] / 2
     return total
@@ -151,7 +152,7 @@ def run_moves(
     """
     table, state, counts = guests
     shape, repeats, edges, beta, host_energy, log_activity = box[:6]
-    root_epsilon, half_sigma, tail, log_proposal, alias_chance, alias_block = box[6:12]
+    pairs, capacity, tail, log_proposal, alias_chance, alias_block = box[6:12]
     size1, size2, size3 = shape[0] * repeats[0], shape[1] * repeats[1], shape[2] * repeats[2]
     kinds, count, energy = len(counts), counts.sum(), total_energy(box, guests)
     empty_weight = np.exp(box.log_empty_weight)
@@ -179,7 +180,7 @@ def run_moves(
 
         kind = rng.random()
         inserting, deleting = kind < INSERT, INSERT <= kind < DELETE
-        if (count == len(state)) if inserting else (count == 0):
+        if (count == capacity) if inserting else (count == 0):
             continue
         n, chance = _take(rng.random(), kinds if inserting else count)
         species, n = (n, count) if inserting else (state[n, SPECIES], n)
@@ -189,7 +190,7 @@ def run_moves(
         change = 0.0
 
         i = j = k = voxel = 0
-        probe = _column(table, n)
+        probe = _as_probe(table, n, species)
         if not deleting:
             if kind < JUMP:
                 block, chance = _take(chance, alias_block.shape[1])
@@ -205,17 +206,11 @@ def run_moves(
                 j, chance = _step(state[n, J], chance, STEP_SIZES[choice], size2)
                 k, chance = _step(state[n, K], chance, STEP_SIZES[choice], size3)
             voxel = _locate(i, j, k, shape)[0]
-            probe = (
-                np.float32(i / size1),
-                np.float32(j / size2),
-                np.float32(k / size3),
-                root_epsilon[species],
-                half_sigma[species],
-            )
+            probe = np.float32(i / size1), np.float32(j / size2), np.float32(k / size3), species
             change += host_energy[species, voxel] * beta + _pair_sum(table, count, n, probe, edges)
         if not inserting:
             change -= host_energy[former, state[n, VOXEL]] * beta
-            change -= _pair_sum(table, count, n, _column(table, n), edges)
+            change -= _pair_sum(table, count, n, _as_probe(table, n, former), edges)
             if kind < JUMP:
                 block = _locate(state[n, I], state[n, J], state[n, K], shape)[1]
                 allowance += log_proposal[species, block]
@@ -243,15 +238,16 @@ def run_moves(
             counts[former] -= 1
         if deleting:
             count -= 1
-            for row in range(5):
+            for row in range(len(table)):
                 table[row, n] = table[row, count]
+                table[row, count] = 0
             for column in range(6):
                 state[n, column] = state[count, column]
-            table[ROOT_EPSILON, count] = 0
         else:
             counts[species] += 1
-            for row in range(5):
-                table[row, n] = probe[row]
+            table[U, n], table[V, n], table[W, n], _ = probe
+            for row in range(2 * kinds):
+                table[PAIRS + row, n] = pairs[species, row]
             for column, value in enumerate((i, j, k, species, voxel, move)):
                 state[n, column] = value
 

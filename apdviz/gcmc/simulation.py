@@ -5,6 +5,8 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import reduce
+from statistics import fmean
 
 import numpy as np
 
@@ -14,9 +16,9 @@ from apdviz.forcefield.landscape import Landscape
 from apdviz.gcmc.ensemble import BATCHES, Ensemble
 from apdviz.gcmc.estimate import Estimate, MapEstimator
 from apdviz.grid.periodic import Grid
-from apdviz.grid.similarity import tanimoto
+from apdviz.grid.similarity import overlaps, tanimoto_of
 from apdviz.grid.smooth import blur
-from apdviz.threads import thread_count
+from apdviz.threads import thread_count, together
 
 TIME_LIMIT = 60.0  # s
 TARGET_TANIMOTO = 0.997
@@ -39,9 +41,14 @@ class Simulation:
         voxels = landscapes[0].energy.values.size
         affordable = int(MEMORY / (4 * voxels * (len(landscapes) + REPLICAS)))
         chains = chains or max(2, min(thread_count(), affordable))
-        self.ensemble = Ensemble(landscapes, seed, chains, REPLICAS)
+        for landscape in landscapes:
+            _ = landscape.weight  # now, on every thread, since each task below needs it
+        self._estimators, self.ensemble, _ = together(
+            lambda: [MapEstimator(landscape) for landscape in landscapes],
+            lambda: Ensemble(landscapes, seed, chains, REPLICAS),
+            lambda: [landscape.escape for landscape in landscapes],
+        )
         self.stopped = "running"
-        self._estimators = [MapEstimator(landscape) for landscape in landscapes]
         self._estimates: list[Estimate] = []
         self._history: list[tuple[float, float, float, float]] = []
         # A check, with showing its map, costs about as much as one move per voxel.
@@ -156,6 +163,11 @@ class Simulation:
         """Half a voxel of blur stands for the equitable binning of the paper's histograms."""
         if not len(self.ensemble.chains[0].replicas):
             return None
-        cells = sum(chain.replicas for chain in self.ensemble.chains)
-        maps = [blur(cell.reshape(self.ensemble.shape), np.full(3, 0.5)) for cell in cells]  # type: ignore[union-attr]
-        return float(np.mean([tanimoto(*pair) for pair in itertools.combinations(maps, 2)]))
+
+        def blurred(cell: int) -> np.ndarray:
+            visits = reduce(np.add, (chain.replicas[cell] for chain in self.ensemble.chains))
+            return blur(visits.reshape(self.ensemble.shape), np.full(3, 0.5))
+
+        products = overlaps(*map(blurred, range(len(self.ensemble.chains[0].replicas))))
+        pairs = itertools.combinations(range(len(products)), 2)
+        return fmean(tanimoto_of(products[a, b], products[a, a], products[b, b]) for a, b in pairs)

@@ -17,45 +17,61 @@ class Orbits:
         self.order = int(on_grid.sum())
         if self.order > 1:
             shifts = np.rint(symmetry.translations[on_grid] * shape).astype(np.int64)
-            self._orbit, sizes = _label(wanted, rotations[on_grid].astype(np.int64), shifts)
-            self._shares = (1 / np.maximum(sizes, 1) * (sizes > 0)).astype(np.float32)
+            self._points, self._ends = _list_orbits(
+                wanted, rotations[on_grid].astype(np.int64), shifts
+            )
 
-    def average(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """`out` is room that may be used for the result."""
+    def average(self, values: np.ndarray) -> np.ndarray:
         if self.order == 1:
             return values
-        out = np.empty_like(values) if out is None else out
-        _average(values.ravel(), self._orbit.ravel(), self._shares, out.ravel())
-        return out
+        averaged = np.zeros(values.shape, values.dtype)
+        _average(values.ravel(), self._points, self._ends, averaged.ravel())
+        return averaged
 
 
 @njit(nogil=True, cache=True)
-def _label(wanted: np.ndarray, rotations: np.ndarray, shifts: np.ndarray) -> tuple:
-    """Orbit 0 is the unwanted points."""
+def _list_orbits(wanted: np.ndarray, rotations: np.ndarray, shifts: np.ndarray) -> tuple:
+    """The wanted points, orbit by orbit, and where in that list each orbit ends."""
     n1, n2, n3 = wanted.shape
-    orbit = np.zeros(wanted.shape, np.int32)
-    sizes = [0]
-    for i, j, k in np.ndindex(wanted.shape):
-        if wanted[i, j, k] and not orbit[i, j, k]:
-            orbit[i, j, k], size = len(sizes), 1
-            for n in range(len(shifts)):
-                r, t = rotations[n], shifts[n]
-                a = (r[0, 0] * i + r[0, 1] * j + r[0, 2] * k + t[0]) % n1
-                b = (r[1, 0] * i + r[1, 1] * j + r[1, 2] * k + t[1]) % n2
-                c = (r[2, 0] * i + r[2, 1] * j + r[2, 2] * k + t[2]) % n3
-                if wanted[a, b, c] and not orbit[a, b, c]:
-                    orbit[a, b, c] = len(sizes)
-                    size += 1
-            sizes.append(size)
-    return orbit, np.array(sizes)
+    left = wanted.copy().ravel()
+    points, ends = np.empty((2, np.count_nonzero(left)), np.uint32)
+    count = orbits = 0
+    for first in range(len(left)):
+        if not left[first]:
+            continue
+        row, k = divmod(first, n3)
+        i, j = divmod(row, n2)
+        for n in range(len(shifts)):
+            r = rotations
+            a = _wrapped(r[n, 0, 0] * i + r[n, 0, 1] * j + r[n, 0, 2] * k + shifts[n, 0], n1)
+            b = _wrapped(r[n, 1, 0] * i + r[n, 1, 1] * j + r[n, 1, 2] * k + shifts[n, 1], n2)
+            c = _wrapped(r[n, 2, 0] * i + r[n, 2, 1] * j + r[n, 2, 2] * k + shifts[n, 2], n3)
+            point = (a * n2 + b) * n3 + c
+            if left[point]:
+                left[point], points[count] = False, point
+                count += 1
+        ends[orbits] = count
+        orbits += 1
+    return points, ends[:orbits]
 
 
-@njit(nogil=True, cache=True)
-def _average(values: np.ndarray, orbit: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
-    means = np.zeros(len(shares), np.float32)
-    for n in range(len(values)):
-        if orbit[n]:
-            means[orbit[n]] += values[n]
-    means *= shares
-    for n in range(len(values)):
-        out[n] = means[orbit[n]]
+@njit(inline="always")
+def _wrapped(index: int, size: int) -> int:
+    """Quicker than a division, since the index is never far off."""
+    while index < 0:
+        index += size
+    while index >= size:
+        index -= size
+    return index
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _average(values: np.ndarray, points: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
+    start = np.uint32(0)
+    for end in ends:
+        total = np.float32(0)
+        for n in range(start, end):
+            total += values[points[n]]
+        for n in range(start, end):
+            out[points[n]] = total / np.float32(end - start)
+        start = end

@@ -1,19 +1,20 @@
 """DeepAPD-Field: probes pass messages to one another, as radial convolutions done by FFT.
 
 Lengths are in units of the guest's σ and energies in kT, so one network serves every guest.
+The code runs on NumPy arrays to predict and on PyTorch tensors to train; the medium says which.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from apdviz.networks.medium import Medium, shell_tables
-from apdviz.networks.probes import Probes
+from apdviz.networks.medium import Array, Medium, shell_tables
 
 SHELL_RADII = np.linspace(0, 2.4, 21)  # σ
-CHUNK = 8_192  # probes at a time, so that their features stay in a processor's cache
+_SHELLS = shell_tables(SHELL_RADII)
 
 
 @dataclass(frozen=True)
@@ -23,82 +24,106 @@ class FieldSize:
     channels: int = 8
 
 
-class _Layer(nn.Module):
-    def __init__(self, size: FieldSize) -> None:
-        super().__init__()
-        centres = np.linspace(0, 1.9, size.channels)[:, None]
-        shells = np.exp(-0.5 * ((SHELL_RADII - centres) / 0.2) ** 2)
-        self.shell_weights = nn.Parameter(torch.tensor(shells / shells.sum(1)[:, None]).float())
-        self.gate = nn.Linear(size.width, size.channels)
-        self.read = nn.Linear(size.channels + 4, size.width, bias=False)
-        self.hidden = nn.Linear(size.width, size.width)
-        self.update = nn.Linear(size.width, size.width, bias=False)
-        self.step = nn.Linear(size.width, 3)
-        nn.init.zeros_(self.step.weight)
-        nn.init.zeros_(self.step.bias)
+class _Linear(NamedTuple):
+    weight: Array
+    bias: Array
 
-    def forward(
-        self, features: Tensor, messages: Tensor, state: Tensor, crowding: Tensor, learned: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Each probe on its own: its new features, and the step in its log density."""
-        inputs = torch.cat([_squash(4 * messages), state])
-        hidden = _apply(self.hidden, features).addmm_(self.read.weight, inputs)
-        features = torch.addmm(features, self.update.weight, nn.functional.silu(hidden))
-        # Vanishes with the density around, so the Henry limit is exact.
-        company = 1 - torch.exp(-8 * (messages.abs().mean(dim=0) + crowding))
-        # Emptying a deep site takes a step as large as its crowding.
-        plain, by_crowding, undo = _apply(self.step, features)
-        return features, company * (plain + by_crowding * crowding / 4 + undo.tanh() * learned / 2)
+    def __call__(self, features: Array) -> Array:
+        result = self.weight @ features
+        result += self.bias[:, None]
+        return result
 
 
-class FieldNetwork(nn.Module):
-    def __init__(self, size: FieldSize) -> None:
-        super().__init__()
-        self.size = size
-        self.embed = nn.Linear(4, size.width)
-        self.layers = nn.ModuleList(_Layer(size) for _ in range(size.layers))
-        self.shells: Tensor
-        self.register_buffer("shells", shell_tables(SHELL_RADII), persistent=False)
+class _Layer(NamedTuple):
+    gate: _Linear
+    shell_weights: Array
+    read: Array
+    hidden: _Linear
+    update: Array
+    step: _Linear
 
-    def forward(self, probes: Probes) -> Tensor:
-        """Ln of the molecules at each probe."""
-        medium = Medium(probes, self.shells.device)
-        log_ideal = torch.as_tensor(probes.log_ideal, device=self.shells.device)
-        log_count, crowding = medium.saturate(log_ideal)
-        coldness = 3 * medium.coldness - 1.5
-        size = CHUNK if log_ideal.device.type == "cpu" else len(log_ideal)
-        chunks = [slice(start, start + size) for start in range(0, len(log_ideal), size)]
-        learned = torch.zeros_like(log_ideal)
 
-        def squashed(log_molecules: Tensor) -> Tensor:
-            return nn.functional.softplus(log_molecules - medium.log_voxel + 4) / 3 - 1
+class Field:
+    def __init__(self, parameters: Mapping[str, Array], size: FieldSize) -> None:
+        def linear(name: str) -> _Linear:
+            return _Linear(parameters[f"{name}.weight"], parameters[f"{name}.bias"])
 
-        start = [squashed(log_ideal), squashed(log_count), crowding.asinh(), learned + coldness]
-        features = list(_apply(self.embed, torch.stack(start)).split(size, dim=1))
-        layer: _Layer
-        for layer in self.layers:  # type: ignore[assignment]
-            density = (log_count - medium.log_voxel).exp()
-            gates = torch.cat([_apply(layer.gate, part) for part in features], dim=1)
-            messages = medium.convolve_radially(
-                gates.sigmoid() * (2 * density), layer.shell_weights @ self.shells
+        self.embed = linear("embed")
+        self.layers = [
+            _Layer(
+                linear(f"{name}.gate"),
+                parameters[f"{name}.shell_weights"],
+                parameters[f"{name}.read.weight"],
+                linear(f"{name}.hidden"),
+                parameters[f"{name}.update.weight"],
+                linear(f"{name}.step"),
             )
-            attraction = -medium.convolve(density, medium.far)
-            state = torch.stack([squashed(log_count), crowding.log1p(), learned / 3, attraction])
-            steps = []
-            for n, c in enumerate(chunks):
-                new, step = layer(features[n], messages[:, c], state[:, c], crowding[c], learned[c])
-                # In place where it may be: the heap would keep hundreds of freed chunks.
-                features[n] = new if torch.is_grad_enabled() else features[n].copy_(new)
-                steps.append(step)
-            learned = learned + torch.cat(steps)
-            log_count, crowding = medium.saturate(log_ideal + learned + attraction)
-        return log_count
+            for name in (f"layers.{n}" for n in range(size.layers))
+        ]
+
+    def log_counts(self, medium: Medium, log_ideal: Array) -> Array:
+        """Ln of the molecules at each probe."""
+        xp, chunks, shells = medium.xp, medium.chunks(), medium.array(_SHELLS)
+
+        def squashed(log_molecules: Array) -> Array:
+            return xp.log1p(xp.exp(log_molecules + (4 - medium.log_voxel))) / 3 - 1
+
+        log_count, crowding = first = medium.saturate(log_ideal)
+        learned = xp.zeros_like(log_ideal)
+        coldness = learned + (3 * medium.coldness - 1.5)
+        start = xp.stack([squashed(log_ideal), squashed(log_count), xp.asinh(crowding), coldness])
+        features = medium.run([partial(self.embed, start[:, chunk]) for chunk in chunks])
+        saturated: Callable[[], tuple] = lambda: first  # noqa: E731
+        for layer in self.layers:
+            # Saturating is one long task, so the work that needs only the features runs beside it.
+            (log_count, crowding), *prepared = medium.run(
+                [saturated, *(partial(_prepare, xp, layer, part) for part in features)]
+            )
+            gates, hidden = zip(*prepared, strict=True)
+            density = xp.exp(log_count - medium.log_voxel)
+            heard = medium.convolve_radially(
+                xp.concatenate([xp.concatenate(gates, axis=1) * density, density[None]]),
+                xp.concatenate([layer.shell_weights @ shells, -medium.far]),
+            )
+            messages, attraction = heard[:-1], heard[-1]
+            state = xp.stack([squashed(log_count), xp.log1p(crowding), learned / 3, attraction])
+            told = [[x[..., c] for x in (messages, state, crowding, learned)] for c in chunks]
+            updates = [
+                partial(_update, xp, layer, features[n], hidden[n], *told[n])
+                for n in range(len(chunks))
+            ]
+            features, steps = zip(*medium.run(updates), strict=True)
+            learned = learned + xp.concatenate(steps)
+            saturated = partial(medium.saturate, log_ideal + learned + attraction)
+        return saturated()[0]
 
 
-def _apply(linear: nn.Linear, features: Tensor) -> Tensor:
-    return torch.addmm(linear.bias[:, None], linear.weight, features)
+def _prepare(xp: Any, layer: _Layer, features: Array) -> tuple[Array, Array]:
+    """The gates that split the density into channels, and the features' part of the update."""
+    return 1 + xp.tanh(layer.gate(features) / 2), layer.hidden(features)
 
 
-def _squash(values: Tensor) -> Tensor:
-    """Like asinh, at a fraction of its cost."""
-    return values * (1 + values * values).rsqrt().sqrt()
+def _update(
+    xp: Any,
+    layer: _Layer,
+    features: Array,
+    half: Array,
+    messages: Array,
+    state: Array,
+    crowding: Array,
+    learned: Array,
+) -> tuple[Array, Array]:
+    """Each probe on its own: its new features, and the step in its log density."""
+    # Like asinh, at a fraction of its cost.
+    squashed = 2 * messages / xp.sqrt(xp.sqrt(1 / 16 + messages * messages))
+    half += layer.read @ xp.concatenate([squashed, state])
+    half *= 0.5
+    activated = half * xp.tanh(half)  # with the next line, SiLU
+    activated += half
+    updated = layer.update @ activated
+    updated += features
+    # Vanishes with the density around, so the Henry limit is exact.
+    company = 1 - xp.exp(-8 * (abs(messages).mean(0) + crowding))
+    # Emptying a deep site takes a step as large as its crowding.
+    plain, by_crowding, undo = layer.step(updated)
+    return updated, company * (plain + by_crowding * crowding / 4 + xp.tanh(undo) * learned / 2)

@@ -1,15 +1,17 @@
 """The fixed physics between probes: crowding, far attraction, and radial convolutions by FFT."""
 
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
+from scipy import fft
 
 from apdviz.crystal.cell import volume, widths
 from apdviz.forcefield.pair import CUTOFF, tail_integral
 from apdviz.grid.periodic import wavenumbers_squared
 from apdviz.networks.probes import Probes
+from apdviz.threads import spans, thread_count, threads_for, together
 
 CROWDING_RADIUS = 0.6  # σ; a ball this small holds at most one guest
 FAR = 1.7  # σ; beyond this, guests are taken to attract one another as a mean field
@@ -17,106 +19,110 @@ TABLE_STEP = 0.02  # of kσ, in the tables of kernels
 TABLE_K = np.arange(0, 60, TABLE_STEP)
 SHELL_BLUR = 0.08  # σ
 GAS_SHELLS = np.array([0.4, 0.75, 1.05, 1.4])  # σ
-FFT_VOXELS = 400_000  # transformed at a time, so that they stay in a processor's cache
+# As many voxels and probes at a time as stay in a processor's cache.
+FFT_VOXELS, CHUNK = 100_000, 4_096
+
+Array = Any  # NumPy's, or in training PyTorch's
 
 
 class Medium:
-    """The fixed convolutions of one probe grid. Probes are the last axis of every tensor."""
+    """The fixed convolutions of one probe grid. Probes are the last axis of every array.
 
-    def __init__(self, probes: Probes, device: torch.device) -> None:
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.as_tensor(array, device=device)
+    This one computes with NumPy, so that a prediction need not wait for PyTorch to load.
+    """
 
+    xp: Any = np
+
+    def __init__(self, probes: Probes) -> None:
         self.shape = probes.open.shape
-        self.index = tensor(np.flatnonzero(probes.open))
         self.log_voxel = float(np.log(volume(probes.cell) / probes.open.size / probes.sigma**3))
         self.coldness = float(probes.epsilon / probes.temperature)
         k = np.sqrt(np.maximum(wavenumbers_squared(probes.cell, self.shape), 0)) * probes.sigma
-        self.k_shape = k.shape
-        self.k_index = tensor(np.minimum(np.rint(k / TABLE_STEP), len(TABLE_K) - 1).ravel()).long()
-        far = _far_attraction(k, probes) * self.coldness
-        self.far = tensor(far.astype(np.float32))
-        self.crowding = torch.fft.rfftn(tensor(_crowding_kernel(probes))).real
-
-    def convolve(self, values: Tensor, kernel: Tensor) -> Tensor:
-        return _Convolve.apply(values, kernel, self)
-
-    def convolve_radially(self, channels: Tensor, tables: Tensor) -> Tensor:
-        """Each channel with its own kernel, given at `TABLE_K`."""
-        group = max(1, FFT_VOXELS // int(np.prod(self.shape)))
-        return torch.cat(
-            [
-                self.convolve(some, table.index_select(1, self.k_index).unflatten(1, self.k_shape))
-                for some, table in zip(channels.split(group), tables.split(group), strict=True)
-            ]
+        rows = np.minimum(np.rint(k / TABLE_STEP), len(TABLE_K) - 1)
+        self.k_index = self.array(rows.astype(np.intp))
+        self.index = self.array(np.flatnonzero(probes.open))
+        self.far = (
+            self.array(_far_attraction(float(probes.sigma), bool(probes.tail))) * self.coldness
         )
+        self.crowding = self.array(fft.rfftn(_crowding_kernel(probes)).real.copy())
 
-    def spectrum(self, values: Tensor) -> Tensor:
-        dense = values.new_zeros(*values.shape[:-1], int(np.prod(self.shape)))
-        dense.index_copy_(-1, self.index, values)
-        return torch.fft.rfftn(dense.unflatten(-1, self.shape), dim=(-3, -2, -1))
+    def array(self, values: np.ndarray) -> Array:
+        return values
 
-    def at_probes(self, spectrum: Tensor, kernel: Tensor) -> Tensor:
-        dense = torch.fft.irfftn(spectrum * kernel, self.shape, dim=(-3, -2, -1))
-        return dense.flatten(-3).index_select(-1, self.index)
+    def run(self, tasks: Sequence[Callable[[], Any]]) -> list:
+        return together(*tasks)
 
-    def saturate(self, log_count: Tensor) -> tuple[Tensor, Tensor]:
+    def chunks(self) -> list[slice]:
+        """The probes, in parts that can be worked on side by side."""
+        count, threads = len(self.index), thread_count()
+        return spans(count, -(-count // (CHUNK * threads)) * threads if count > CHUNK else 1)
+
+    def convolve(self, values: Array, kernels: Array) -> Array:
+        """Rows of values at the probes, each with its kernel's transform."""
+        dense = np.zeros((len(values), *self.shape), values.dtype)
+        for flat, row in zip(dense.reshape(len(values), -1), values, strict=True):
+            flat[self.index] = row
+        workers = threads_for(dense.size)
+        spectrum = fft.rfftn(dense, axes=(1, 2, 3), workers=workers)
+        spectrum *= kernels
+        dense = fft.irfftn(spectrum, self.shape, axes=(1, 2, 3), workers=workers)
+        return dense.reshape(len(values), -1).take(self.index, axis=1)
+
+    def convolve_radially(self, channels: Array, tables: Array) -> Array:
+        """Each channel with its own kernel, given at `TABLE_K`."""
+        groups = max(thread_count(), len(channels) * int(np.prod(self.shape)) // FFT_VOXELS)
+
+        def convolved(group: slice) -> Array:
+            return self.convolve(channels[group], self.at_wavenumbers(tables[group]))
+
+        parts = spans(len(channels), min(groups, len(channels)))
+        return self.xp.concatenate(self.run([partial(convolved, group) for group in parts]))
+
+    def at_wavenumbers(self, tables: Array) -> Array:
+        return tables.take(self.k_index, axis=1, mode="wrap")  # the quickest mode
+
+    def saturate(self, log_count: Array) -> tuple[Array, Array]:
         """Let no small ball hold more than one guest. Also gives the ln of the factor taken off."""
+        xp = self.xp
         # Double precision: deep sites ask for millions of guests, right beside shallow ones.
-        nearby = self.convolve(log_count.double().exp(), self.crowding)
-        crowding = nearby.clamp(min=0).log1p().float()
+        nearby = self.convolve(xp.exp(self.cast(log_count, xp.float64))[None], self.crowding)[0]
+        crowding = xp.log1p(self.cast(nearby, xp.float32).clip(min=0))
         return log_count - crowding, crowding
 
-
-class _Convolve(torch.autograd.Function):
-    """An even kernel makes a convolution its own transpose, which autograd cannot know."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor, kernel: Tensor, medium: Medium) -> Tensor:
-        spectrum = medium.spectrum(values)
-        ctx.saved = (spectrum, kernel, medium)
-        return medium.at_probes(spectrum, kernel)
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple:
-        spectrum, kernel, medium = ctx.saved
-        incoming = medium.spectrum(grads[0])
-        kernel_grad = None
-        if ctx.needs_input_grad[1]:
-            kernel_grad = (incoming * spectrum.conj()).real / np.prod(medium.shape)
-            # A real FFT keeps one of each pair of mirrored coefficients.
-            kernel_grad[..., 1 : (medium.shape[2] + 1) // 2] *= 2
-        return medium.at_probes(incoming, kernel), kernel_grad, None
+    def cast(self, values: Array, dtype: Any) -> Array:
+        return values.astype(dtype)
 
 
 def _crowding_kernel(probes: Probes) -> np.ndarray:
     """Flat on top, so that a lone site fills to exactly one. Built in real space to stay >= 0."""
-    shape = np.array(probes.open.shape)
-    radius = CROWDING_RADIUS * probes.sigma
+    shape = probes.open.shape
+    radius, steps = CROWDING_RADIUS * probes.sigma, probes.cell / np.array(shape)[:, None]
     reach = np.ceil(2.1 * radius / widths(probes.cell) * shape).astype(int)
-    offsets = np.indices(2 * reach + 1).reshape(3, -1).T - reach
-    squared = (((offsets / shape) @ probes.cell) ** 2).sum(axis=1)
-    index = np.ravel_multi_index(offsets.T, probes.open.shape, mode="wrap")
-    return np.bincount(index, np.exp(-((squared / radius**2) ** 2)), shape.prod()).reshape(shape)
+    i, j, k = np.ix_(*(np.arange(-n, n + 1) for n in reach))
+    squared = sum((i * a + j * b + k * c) ** 2 for a, b, c in steps.T / radius)
+    index = (i % shape[0] * shape[1] + j % shape[1]) * shape[2] + k % shape[2]
+    return np.bincount(index.ravel(), np.exp(-(np.ravel(squared) ** 2)), probes.open.size).reshape(
+        shape
+    )
 
 
-def _far_attraction(k: np.ndarray, probes: Probes) -> np.ndarray:
-    """The transform of the pair potential beyond `FAR`, in ε σ³. It carries cutoff and tail."""
-    edges = np.linspace(FAR - 0.3, max(CUTOFF / probes.sigma, FAR), 49)
+@lru_cache(maxsize=8)
+def _far_attraction(sigma: float, tail: bool) -> np.ndarray:
+    """The pair potential beyond `FAR`, with cutoff and tail: its transform at `TABLE_K`, ε σ³."""
+    edges = np.linspace(FAR - 0.3, max(CUTOFF / sigma, FAR), 49)
     r = (edges[1:] + edges[:-1]) / 2
     onset = np.clip((r - FAR) / 0.6 + 0.5, 0, 1)
     shells = 4 * (r**-12 - r**-6) * onset * 4 * np.pi * r**2 * np.diff(edges)
     table_k = np.arange(0, 12, 0.05)
-    far = np.interp(k, table_k, np.sinc(table_k[:, None] * r / np.pi) @ shells, right=0)
-    if probes.tail:
-        far[0, 0, 0] += tail_integral(1.0, probes.sigma) / probes.sigma**3
-    return far
+    far = np.interp(TABLE_K, table_k, np.sinc(table_k[:, None] * r / np.pi) @ shells, right=0)
+    far[0] += tail * tail_integral(1.0, sigma) / sigma**3
+    return far[None].astype(np.float32)
 
 
-def shell_tables(radii: np.ndarray) -> Tensor:
+def shell_tables(radii: np.ndarray) -> np.ndarray:
     """The transforms, at `TABLE_K`, of soft shells of those radii in σ."""
     shells = np.sinc(radii[:, None] * TABLE_K / np.pi) * np.exp(-0.5 * (SHELL_BLUR * TABLE_K) ** 2)
-    return torch.tensor(shells).float()
+    return shells.astype(np.float32)
 
 
 def capped_gas(probes: Probes) -> np.ndarray:
@@ -124,10 +130,9 @@ def capped_gas(probes: Probes) -> np.ndarray:
 
     ln of its density per Å³, ln of the cut, and its mean per σ³ on each of `GAS_SHELLS`.
     """
-    medium = Medium(probes, torch.device("cpu"))
-    log_count, crowding = medium.saturate(torch.as_tensor(probes.log_ideal))
+    medium = Medium(probes)
+    log_count, crowding = medium.saturate(probes.log_ideal)
     log_density = log_count - medium.log_voxel
-    around = medium.convolve_radially(
-        log_density.exp().expand(len(GAS_SHELLS), -1), shell_tables(GAS_SHELLS)
-    )
-    return torch.stack([log_density - 3 * np.log(probes.sigma), crowding, *around], dim=1).numpy()
+    density = np.tile(np.exp(log_density), (len(GAS_SHELLS), 1))
+    around = medium.convolve_radially(density, shell_tables(GAS_SHELLS))
+    return np.column_stack([log_density - 3 * float(np.log(probes.sigma)), crowding, *around])

@@ -55,6 +55,6 @@ def trained_state(conditions: Conditions, trained: tuple[str, ...]) -> str:
     )
 
 
-def is_too_deep(probes: Probes) -> bool:
+def is_too_deep(probes: Probes, shift: float = 0.0) -> bool:
     """Beyond any real MOF, and beyond the precision of the network's convolutions."""
-    return bool(probes.log_ideal.max() > DEEPEST)
+    return bool(probes.log_ideal.max() + shift > DEEPEST)

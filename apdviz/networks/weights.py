@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,9 @@ import torch
 from safetensors.torch import load_file, save
 
 from apdviz.errors import InputError
-from apdviz.networks.field import FieldNetwork, FieldSize
+from apdviz.networks.field import FieldSize
 from apdviz.networks.header import FORMAT_VERSION, not_weights, read_header
+from apdviz.networks.trainable_field import TrainableField
 from apdviz.storage import atomic_write
 
 
@@ -21,7 +21,7 @@ def best_device() -> torch.device:
 
 def save_network(network: Any, path: Path, training: dict) -> None:
     """`training` records how the weights came about."""
-    kind = "field" if isinstance(network, FieldNetwork) else "deepapd"
+    kind = "field" if isinstance(network, TrainableField) else "deepapd"
     config = {"format": FORMAT_VERSION, "network": kind, "size": asdict(network.size)}
     metadata = {"apdviz": json.dumps(config | {"training": training})}
     with atomic_write(path) as stream:
@@ -33,7 +33,7 @@ def read_network(path: Path) -> Any:
     network: torch.nn.Module
     try:
         if header.network == "field":
-            network = FieldNetwork(FieldSize(**header.size))
+            network = TrainableField(FieldSize(**header.size))
         else:
             from apdviz.networks.deepapd import DeepAPD, DeepAPDSize  # torch-geometric is slow
 
@@ -51,13 +51,3 @@ def starting_network(kind: type, size: Any, start: Path | None, seed: int) -> An
     if not isinstance(network, kind):
         raise InputError(f"{start} holds the other network. Give --network to match it.")
     return network
-
-
-def cached_network(path: Path) -> Any:
-    """Shared between callers, for prediction only."""
-    return _read_once(path, path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=4)
-def _read_once(path: Path, _modified: int) -> Any:
-    return read_network(path).eval().requires_grad_(False)

@@ -8,8 +8,9 @@ from torch import Tensor
 
 from apdviz.errors import InputError
 from apdviz.grid.similarity import noise_free_tanimoto
-from apdviz.networks.field import FieldNetwork, FieldSize
+from apdviz.networks.field import FieldSize
 from apdviz.networks.scope import is_too_deep
+from apdviz.networks.trainable_field import TrainableField
 from apdviz.networks.weights import starting_network
 from apdviz.training.labels import Label, load_labels
 from apdviz.training.loop import label_files, tanimoto_loss
@@ -40,7 +41,7 @@ class FieldCourse:
         self, folder: Path, start: Path | None = None, seed: int = 0, limit: int | None = None
     ) -> None:
         """`limit` is the most training frameworks to use."""
-        self.network = starting_network(FieldNetwork, FieldSize(), start, seed)
+        self.network = starting_network(TrainableField, FieldSize(), start, seed)
         self.labels = _read(label_files(folder, "train", limit))
         self.development = _read(label_files(folder, "development"))
         self.difficulty: dict[str, float] = {}

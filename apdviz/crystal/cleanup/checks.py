@@ -4,25 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from apdviz.crystal.bonds import connected_parts, find_bonds, neighbours_within, select
+from apdviz.crystal.bonds import connected_parts, select
 from apdviz.crystal.cell import Pairs
-from apdviz.crystal.elements import COVALENT_RADII, IS_METAL, NUMBERS, B, C, H, O, formula_text
+from apdviz.crystal.elements import IS_METAL, NUMBERS, B, C, H, O, formula_text
 from apdviz.crystal.listing import FULL, Listing
 from apdviz.errors import InputError
 
 BROKEN_SHARE = 0.08  # of the atoms; with more loose ends than this, a file is taken as incomplete
 SHARED_HYDROGEN = 1.3  # Å; no hydrogen is this close to two carbons
 SMALLEST_CAGE = 20  # atoms other than hydrogen, in a molecule that can be a porous host
-
-
-def overlaps(listing: Listing) -> Pairs:
-    """Pairs of atoms closer than any bond between their elements."""
-    pairs = neighbours_within(listing.cell, listing.frac, 1.7)
-    a, b = listing.numbers[pairs.first], listing.numbers[pairs.second]
-    limit = np.minimum(0.68 * (COVALENT_RADII[a] + COVALENT_RADII[b]), 1.4)
-    limit[IS_METAL[a] & IS_METAL[b]] = 1.7
-    limit[(a == H) | (b == H)] = 0.65
-    return select(pairs, pairs.distance < limit)
 
 
 def _covalent_neighbours(listing: Listing, bonds: Pairs) -> np.ndarray:
@@ -33,14 +23,14 @@ def _covalent_neighbours(listing: Listing, bonds: Pairs) -> np.ndarray:
 
 def crowded_atoms(listing: Listing) -> np.ndarray:
     """Atoms that overlap or have too many neighbours: two alternatives at once."""
-    bonds = find_bonds(listing.cell, listing.numbers, listing.frac)
+    bonds = listing.bonds
     crowded = (listing.numbers == C) & (_covalent_neighbours(listing, bonds) > 4)
     shared = select(
         bonds, (listing.numbers[bonds.first] == H) & (listing.numbers[bonds.second] == C)
     )
     shared = select(shared, shared.distance < SHARED_HYDROGEN)
     crowded[shared.second[np.bincount(shared.first)[shared.first] > 1]] = True
-    crowded[overlaps(listing).first] = True
+    crowded[listing.overlaps.first] = True
     return crowded
 
 
@@ -48,7 +38,7 @@ def is_sound(listing: Listing, dimensions: int) -> bool:
     """Whether most atoms make a net of so many dimensions, and those always there have room."""
     if crowded_atoms(listing.only(listing.atoms["occupancy"] >= FULL)).any():
         return False
-    parts = connected_parts(listing.frac, find_bonds(listing.cell, listing.numbers, listing.frac))
+    parts = connected_parts(listing.frac, listing.bonds)
     return bool((parts.dimensions[parts.part] >= dimensions).mean() > 0.5)
 
 
@@ -65,7 +55,7 @@ def check_overlaps(listing: Listing) -> Listing:
 def _loose_carbons(listing: Listing) -> np.ndarray:
     """Those with one neighbour, or half a carboxylate."""
     numbers = listing.numbers
-    bonds = find_bonds(listing.cell, numbers, listing.frac)
+    bonds = listing.bonds
     degree = np.bincount(bonds.first, minlength=len(numbers))
     to_oxygen = np.bincount(bonds.first[numbers[bonds.second] == O], minlength=len(numbers))
     return (numbers == C) & ((degree < 2) | ((degree == 2) & (to_oxygen == 1)))

@@ -7,9 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from apdviz.crystal.bonds import bond_ranges, find_bonds, neighbours_within, select
+from apdviz.crystal.bonds import bond_ranges, neighbours_within, select
 from apdviz.crystal.cell import Pairs
-from apdviz.crystal.cleanup.checks import overlaps
 from apdviz.crystal.elements import COVALENT_RADII, IS_METAL, SYMBOLS, C, H, N
 from apdviz.crystal.listing import FULL, SAME_PLACE, Listing, clusters
 
@@ -18,7 +17,11 @@ TYPICAL_ANGLE = np.radians(116)  # between tetrahedral and trigonal
 
 
 def resolve_disorder(listing: Listing) -> Listing:
-    listing = _one_arrangement(_major_groups(_share_sites(listing)))
+    if (listing.atoms["occupancy"] < FULL).any():
+        listing = _major_groups(_share_sites(listing))
+    listing = _one_arrangement(listing)
+    if (listing.atoms["occupancy"] == 1).all():
+        return listing
     atoms = listing.atoms.copy()
     atoms["occupancy"] = 1
     return replace(listing, atoms=atoms)
@@ -78,7 +81,7 @@ def _major_groups(listing: Listing) -> Listing:
 
 def _one_arrangement(listing: Listing) -> Listing:
     """Choose among partial atoms, and among hydrogens written twice over at full weight."""
-    bonds = find_bonds(listing.cell, listing.numbers, listing.frac)
+    bonds = listing.bonds
     uncertain = listing.atoms["occupancy"] < FULL
     hydrogen = listing.numbers == H
     rivals = _rivals(listing, bonds, uncertain, hydrogen)
@@ -109,7 +112,7 @@ def _rivals(
             if a != b:
                 rivals[a].add(b)
 
-    add(*overlaps(listing)[:2])
+    add(*listing.overlaps[:2])
     # Only carbon and nitrogen bond to their own kind in these crystals.
     twins = numbers[bonds.first] == numbers[bonds.second]
     twins &= ~np.isin(numbers[bonds.first], (C, N)) & partial[bonds.first] & partial[bonds.second]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from apdviz.crystal.bonds import bond_ranges, find_bonds
+from apdviz.crystal.bonds import bond_ranges
 from apdviz.crystal.cell import pairs_within
 from apdviz.crystal.elements import COVALENT_RADII, IS_METAL, C, H, O
 from apdviz.crystal.listing import Listing, new_atoms
@@ -17,18 +17,16 @@ DOUBLE, SINGLE = 0.985, 0.99
 
 def add_hydrogens(listing: Listing) -> Listing:
     numbers = listing.numbers
-    bonds = find_bonds(listing.cell, numbers, listing.frac)
+    bonds = listing.bonds
     rows, vectors = bond_ranges(bonds, len(numbers)), bonds.offset @ listing.cell
     # Where other hydrogens were located, a bare end is more likely a lost atom than a methyl.
     saturated_too = H not in numbers
     carriers, directions = [], []
-    for atom in np.flatnonzero(numbers == C):
-        others = bonds.second[rows[atom]]
-        if not 1 <= len(others) <= 3 or (IS_METAL[numbers[others]] | (numbers[others] == H)).any():
-            continue
-        if len(others) == 3 and not saturated_too:
-            continue
-        around = vectors[rows[atom]]
+    degree = np.bincount(bonds.first, minlength=len(numbers))
+    bare = (numbers == C) & (degree >= 1) & (degree <= (3 if saturated_too else 2))
+    bare[bonds.first[(IS_METAL[numbers] | (numbers == H))[bonds.second]]] = False
+    for atom in np.flatnonzero(bare):
+        others, around = bonds.second[rows[atom]], vectors[rows[atom]]
         beyond = [vectors[row] for row in rows[others[0]] if bonds.second[row] != atom]
         new = _trigonal(around, numbers[others])
         if not new and saturated_too:

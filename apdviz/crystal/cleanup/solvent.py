@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from apdviz.crystal.bonds import connected_parts, find_bonds, ligands, members, select
+from apdviz.crystal.bonds import connected_parts, ligands, members, select
 from apdviz.crystal.cell import Pairs, pairs_within
 from apdviz.crystal.cleanup.checks import SMALLEST_CAGE, crowded_atoms
 from apdviz.crystal.cleanup.molecules import SOLVENTS, compact_formula, is_ion
@@ -31,7 +31,7 @@ def _mask(listing: Listing, molecules: list[np.ndarray]) -> np.ndarray:
 
 def remove_free(listing: Listing, keep_ions: bool) -> tuple[Listing, np.ndarray]:
     """Take out what is bonded to no periodic part. Also gives the guest atoms taken out."""
-    bonds = find_bonds(listing.cell, listing.numbers, listing.frac)
+    bonds = listing.bonds
     parts = connected_parts(listing.frac, bonds)
     molecules = [m for m, net in zip(members(parts), parts.periodic, strict=True) if not net]
     _check_strays(listing, molecules)
@@ -123,7 +123,7 @@ def _check_declared_ions(
 def handle_bound(listing: Listing, remove: bool) -> Listing:
     """Report, and on request remove, solvent molecules that hang on one metal."""
     numbers = listing.numbers
-    bonds = find_bonds(listing.cell, numbers, listing.frac)
+    bonds = listing.bonds
     parts = ligands(numbers, listing.frac, bonds)
     links = select(bonds, IS_METAL[numbers[bonds.second]] & ~IS_METAL[numbers[bonds.first]])
     link_counts = np.bincount(parts.part[links.first], minlength=len(parts.periodic))
