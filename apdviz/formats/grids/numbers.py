@@ -27,22 +27,21 @@ def parse_numbers(data: bytes, start: int, count: int) -> tuple[np.ndarray, int]
     return values, end
 
 
-@njit(inline="always")
-def _at(text: np.ndarray, position: int) -> int:
-    return text[position] if position < len(text) else 32
-
-
 @njit(nogil=True, cache=True)
 def _parse(text: np.ndarray, at: int, values: np.ndarray, powers: np.ndarray) -> tuple[int, int]:
     zero, plus, minus, point, space = 48, 43, 45, 46, 32
+
+    def byte_at(position: int) -> int:  # a closure: passing the array would count references
+        return np.int64(text[np.uint64(position)]) if position < len(text) else space
+
     for n in range(len(values)):
         while at < len(text) and text[at] <= space:
             at += 1
-        sign = -1.0 if _at(text, at) == minus else 1.0
-        at += _at(text, at) in (plus, minus)
+        sign = -1.0 if byte_at(at) == minus else 1.0
+        at += (byte_at(at) == plus) | (byte_at(at) == minus)
         mantissa, digits, exponent, past_point = 0.0, 0, 0, 0
         while True:
-            byte = _at(text, at)
+            byte = byte_at(at)
             if zero <= byte <= zero + 9:
                 mantissa, digits = 10 * mantissa + (byte - zero), digits + 1
                 exponent -= past_point
@@ -52,17 +51,17 @@ def _parse(text: np.ndarray, at: int, values: np.ndarray, powers: np.ndarray) ->
                 break
             at += 1
         # Fortran writes D for E, and drops the letter before a three-digit exponent.
-        lettered = (byte | 32) in (100, 101)
+        lettered = 100 <= (byte | 32) <= 101
         if lettered or byte in (plus, minus):
             at += lettered
-            direction = -1 if _at(text, at) == minus else 1
-            at += _at(text, at) in (plus, minus)
+            direction = -1 if byte_at(at) == minus else 1
+            at += (byte_at(at) == plus) | (byte_at(at) == minus)
             power, first = 0, at
-            while zero <= _at(text, at) <= zero + 9:
+            while zero <= byte_at(at) <= zero + 9:
                 power, at = min(10 * power + text[at] - zero, 1000), at + 1
             exponent += direction * power
             digits *= at > first
-        if not digits or _at(text, at) > space:
+        if not digits or byte_at(at) > space:
             return n, at
         values[n] = sign * mantissa * powers[min(max(exponent, -300), 300) + 300]
     return len(values), at
@@ -73,7 +72,7 @@ def write_numbers(stream: BinaryIO, rows: np.ndarray, per_line: int) -> None:
     step = max(1, 2**20 // rows.shape[1])
     for start in range(0, len(rows), step):
         chunk = np.ascontiguousarray(rows[start : start + step], float)
-        stream.write(_format(chunk, per_line, POWERS).tobytes())
+        stream.write(_format(chunk, per_line, POWERS).data)
 
 
 @njit(nogil=True, cache=True)
