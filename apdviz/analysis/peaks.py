@@ -20,7 +20,12 @@ class Peaks(NamedTuple):
 def find_peaks(grid: Grid, floor: float) -> Peaks:
     """Every maximum above `floor`, refined below the voxel."""
     values = grid.values.ravel()
-    tops, saddles = _watershed(grid.values, float(floor))
+    basin, tops = _basins(grid.values, float(floor))
+    pairs, passes = _passes(grid.values, basin)
+    # Sorted here, since numba takes seconds to compile a sort.
+    falling, ranking = np.argsort(-passes, kind="stable"), np.argsort(-values[tops], kind="stable")
+    saddles = _saddles(values[tops], pairs[falling], passes[falling])[ranking]
+    tops = tops[ranking]
     index = np.column_stack(np.unravel_index(tops, grid.shape))
     offset, height = _refine(grid.values, index)
     order = np.argsort(-height, kind="stable")
@@ -29,10 +34,8 @@ def find_peaks(grid: Grid, floor: float) -> Peaks:
 
 
 @njit(nogil=True, cache=True)
-def _watershed(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
-    """The voxel of each top above `floor`, highest first, and the height of its saddle."""
-    basin, tops = _basins(values, floor)
-    flat = values.ravel()
+def _passes(values: np.ndarray, basin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of basins that touch, and the height of the highest pass between them."""
     passes: dict = {(0, 0): np.float32(0)}  # a first entry tells numba the types
     for i, j, k in np.ndindex(values.shape):
         here = basin[i, j, k]
@@ -46,18 +49,23 @@ def _watershed(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray
                         pair = (min(here, there), max(here, there))
                         height = min(values[i, j, k], values[a, b, c])
                         passes[pair] = max(height, passes[pair]) if pair in passes else height
-    # Lower a level through the passes: where two islands join, the lower top has its saddle.
-    pairs = list(passes.keys())
-    heights = np.array([passes[pair] for pair in pairs])
+    pairs, heights = np.empty((len(passes), 2), np.int64), np.empty(len(passes))
+    for n, (pair, height) in enumerate(passes.items()):
+        pairs[n, 0], pairs[n, 1], heights[n] = pair[0], pair[1], height
+    return pairs, heights
+
+
+@njit(nogil=True, cache=True)
+def _saddles(tops: np.ndarray, pairs: np.ndarray, passes: np.ndarray) -> np.ndarray:
+    """Lower a level through the passes: where two islands join, the lower top has its saddle."""
     joined, saddles = np.arange(len(tops)), np.zeros(len(tops))
-    for n in np.argsort(-heights):
-        higher, lower = _root(joined, pairs[n][0]), _root(joined, pairs[n][1])
+    for n in range(len(passes)):
+        higher, lower = _root(joined, pairs[n, 0]), _root(joined, pairs[n, 1])
         if higher != lower:
-            if (flat[tops[higher]], higher) < (flat[tops[lower]], lower):
+            if (tops[higher], higher) < (tops[lower], lower):
                 higher, lower = lower, higher
-            joined[lower], saddles[lower] = higher, heights[n]
-    order = np.argsort(-flat[tops])
-    return tops[order], saddles[order]
+            joined[lower], saddles[lower] = higher, passes[n]
+    return saddles
 
 
 @njit(nogil=True, cache=True)

@@ -21,8 +21,9 @@ def escape_levels(energy: Grid) -> Grid:
     passes = _passes(energy.values).ravel()
     edges = np.flatnonzero(passes < 0.9 * WALL)
     shape = tuple(n // BLOCK for n in energy.shape)
-    levels = _flood(passes, edges[np.argsort(passes[edges])], np.array(shape))
-    return Grid(energy.cell, levels.reshape(shape))
+    levels = np.full(shape, WALL, np.float32)
+    _flood(passes, edges[np.argsort(passes[edges])], shape, levels.ravel())
+    return Grid(energy.cell, levels)
 
 
 def escape_at(escape: Grid, frac: np.ndarray) -> np.ndarray:
@@ -66,16 +67,14 @@ def _lower(lowest: np.ndarray, here: np.ndarray, there: np.ndarray) -> None:
 
 
 @njit(nogil=True, cache=True)
-def _flood(passes: np.ndarray, edges: np.ndarray, shape: np.ndarray) -> np.ndarray:
+def _flood(passes: np.ndarray, edges: np.ndarray, shape: tuple, levels: np.ndarray) -> None:
     """Join blocks over ever higher passes. A basin is open once it meets its own periodic image."""
-    count = shape.prod()
+    count = len(levels)
     strides = (shape[1] * shape[2], shape[2], 1)
     basin, size = np.arange(count), np.ones(count, np.int64)
     ring = np.arange(count)  # the next block of the same basin
-    image = np.zeros(
-        count, np.int64
-    )  # in which cell a block lies within its basin, 20 bits an axis
-    levels = np.full(count, WALL, np.float32)
+    # In which cell a block lies within its basin, 20 bits an axis.
+    image = np.zeros(count, np.int64)
     is_open = np.zeros(count, np.bool_)
 
     def open_up(root: int, level: float) -> None:
@@ -103,4 +102,3 @@ def _flood(passes: np.ndarray, edges: np.ndarray, shape: np.ndarray) -> np.ndarr
                 block = ring[block]
             size[large] += size[small]
             ring[large], ring[small] = ring[small], ring[large]
-    return levels
