@@ -92,7 +92,7 @@ def from_landscape(
     notes: tuple[str, ...] = (),
     **results: Any,
 ) -> Distribution:
-    """A map of ours, on the landscape's own grid and in any scale."""
+    """A map of ours, on the landscape's own grid. `values` is scaled in place."""
     conditions, blocks = landscape.conditions, block_sums(values)
     total = float(blocks.sum(dtype=np.float64))
     if not 0 < total < np.inf:
@@ -103,10 +103,10 @@ def from_landscape(
             f"Nearly all the {conditions.guest.name} sits in pores that are sealed while the "
             "framework is held rigid. Real windows may flex and let it in, as in ZIF-8.",
         )
+    if abs(total - 1) > 1e-6:
+        values /= np.float32(total)
     return Distribution(
-        Grid(
-            landscape.energy.cell, values if abs(total - 1) < 1e-6 else values / np.float32(total)
-        ),
+        Grid(landscape.energy.cell, values),
         landscape.framework,
         conditions,
         method,

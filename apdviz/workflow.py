@@ -178,7 +178,7 @@ def predict_at(
     started, weights = time.perf_counter(), weights_of(model)
     if weights is None:
         landscape = build_landscape(framework, conditions, spacing)
-        result = from_landscape(landscape, landscape.weight, BOLTZMANN)
+        result = from_landscape(landscape, landscape.weight.copy(), BOLTZMANN)
     elif (header := read_header(weights)).network == "deepapd":
         trained_state(conditions, header.states)
         landscape = build_landscape(framework, conditions, spacing)

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 import apdviz
 from apdviz.formats.collections import Member
 from apdviz.training.corpus import Corpus, Entry, name_seed
@@ -21,6 +23,11 @@ def timed(action: Callable[[], object], clock: Callable[[], float] = time.perf_c
     started = clock()
     action()
     return clock() - started
+
+
+def by_turns(actions: Sequence[Callable[[], object]], rounds: int) -> np.ndarray:
+    """The median seconds of each. They take turns, since a machine's speed drifts."""
+    return np.median([[timed(action) for action in actions] for _ in range(rounds)], axis=0)
 
 
 def command(*arguments: object) -> tuple[float, float]:

@@ -2,12 +2,14 @@
 
 import os
 import time
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import numpy as np
-import torch
 
 import apdviz
 from apdviz.forcefield.guests import GUESTS, Conditions
@@ -16,14 +18,15 @@ from apdviz.gcmc.simulation import Simulation
 from apdviz.grid.periodic import Grid
 from apdviz.grid.similarity import noise_free_tanimoto
 from apdviz.grid.smooth import smooth
-from benchmarks.common import drawn, row, timed
+from benchmarks.common import by_turns, drawn, row
 from benchmarks.raspa import Run, run_raspa
 
 VOLUMES = (1500, 2500, 4000, 6000)  # Å³
 STATES = [Conditions(GUESTS[name], 298, bar, tail=False) for name, bar in (("CH4", 65), ("Xe", 1))]
 TARGET = 0.98
 REFERENCE_MOVES = 24e6
-PATIENCE = 220  # RASPA3 is stopped at about this many times our time; it may need thousands
+RATE_MOVES = 1e6  # RASPA3's
+PATIENCE = 600  # RASPA3 is stopped at about this many times our time; it may need thousands
 WIDTHS = (0.05, 0.08, 0.11, 0.14, 0.17, 0.2, 0.25, 0.3, 0.4)  # Å; RASPA3 is given the best
 STUDENT = 2.776  # RASPA3's 95 % interval, from five blocks, over one standard error
 
@@ -70,8 +73,8 @@ def our_time_to_uptake(path: Path, state: Conditions, seed: int) -> float:
 
 def raspa_to_target(
     path: Path, state: Conditions, truth: Ensemble, budget: float
-) -> tuple[float, float, Run]:
-    """CPU seconds, the best Tanimoto reached, and the run that reached it.
+) -> tuple[float, float]:
+    """CPU seconds, and the best Tanimoto reached.
 
     Between two runs on either side of the target, the seconds are interpolated. If about `budget`
     seconds do not reach it, they are those of that run, and so a lower bound.
@@ -91,7 +94,7 @@ def raspa_to_target(
         moves, last = moves * min(wanted, affordable), wanted >= affordable
     errors = sorted(runs)
     seconds = np.log([runs[error].cpu_seconds for error in errors])
-    return float(np.exp(np.interp(np.log(1 - TARGET), np.log(errors), seconds))), best, run
+    return float(np.exp(np.interp(np.log(1 - TARGET), np.log(errors), seconds))), best
 
 
 def raspa_to_uptake(run: Run) -> float:
@@ -109,8 +112,11 @@ def compare(path: Path, state: Conditions) -> tuple[float, ...]:
     predicted = apdviz.predict(path, state.guest, 298, state.pressure, tail=False)
     model = time.process_time() - clock
     similarity = noise_free_tanimoto(predicted.grid.values, *truth.histograms())
-    theirs, reached, run = raspa_to_target(path, state, truth, PATIENCE * ours)
+    theirs, reached = raspa_to_target(path, state, truth, PATIENCE * ours)
     over = f", and only at {reached:.3f}" * (reached < TARGET)
+    # Recording a map slows RASPA3, so its rate and its uptake come from a run without one.
+    cycles = round(RATE_MOVES / max(20, truth.uptake()[0] * truth.cells))
+    run = run_raspa(apdviz.read_structure(path), [state], cycles)
     their_rate, their_uptake = run.moves / run.production_seconds, raspa_to_uptake(run)
     ratios = theirs / ours, rate / their_rate, theirs / model, their_uptake / uptake
     row(
@@ -129,12 +135,15 @@ def thread_gains(path: Path) -> str:
     while not ensemble.equilibrated:
         ensemble.advance()
 
-    def seconds(threads: int) -> np.ndarray:
-        os.environ["APDVIZ_THREADS"] = str(threads)
-        sampling = min(timed(ensemble.advance) for _ in range(12))
-        return np.array([sampling, timed(lambda: apdviz.simulate(path, pressure=65, chains=2))])
+    def on(threads: int, action: Callable[[], object]) -> None:
+        with patch.dict(os.environ, APDVIZ_THREADS=str(threads)):
+            action()
 
-    return "{:.2f} / {:.2f}".format(*seconds(1) / seconds(2))
+    def gain(action: Callable[[], object], rounds: int) -> float:
+        return np.divide(*by_turns([partial(on, n, action) for n in (1, 2)], rounds))
+
+    sampling = gain(lambda: [ensemble.advance() for _ in range(8)], 9)
+    return f"{sampling:.2f} / {gain(partial(apdviz.simulate, path, pressure=65, chains=2), 5):.2f}"
 
 
 if __name__ == "__main__":
@@ -142,6 +151,5 @@ if __name__ == "__main__":
     apdviz.simulate(paths[0]), apdviz.predict(paths[0])  # compiled and loaded, as RASPA3 is
     row("Two threads against one: sampling / whole run", *map(thread_gains, paths))
     os.environ["APDVIZ_THREADS"] = "1"
-    torch.set_num_threads(1)
     row("Case", "s to Tanimoto 0.98", "Million moves/s", "The model, s", "s to 1 % in uptake")
     row("Median ratio", *np.median([compare(p, state) for p in paths for state in STATES], axis=0))

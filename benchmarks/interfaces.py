@@ -2,30 +2,26 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from ase.io.cube import read_cube_data
 
 import apdviz
 from apdviz.forcefield.guests import GUESTS
-from apdviz.forcefield.host import energy_grid
 from apdviz.resources import EXAMPLES
-from benchmarks.common import command, drawn, row, timed
+from benchmarks.common import by_turns, command, drawn, row, timed
+from benchmarks.plain_grid import plain_grid
 
 VOLUMES = (600, 3000, 10_000, 30_000)  # Å³
-
-
-def grid_on_one_thread(path: Path) -> float:
-    framework, os.environ["APDVIZ_THREADS"] = apdviz.read_structure(path), "1"
-    seconds = min(timed(lambda: energy_grid(framework, GUESTS["CH4"], True)) for _ in range(3))
-    del os.environ["APDVIZ_THREADS"]
-    return seconds
 
 
 def time_structure(path: Path, folder: Path) -> dict[str, object]:
     result, saved = apdviz.predict(path, pressure=65), folder / "map.cube"
     apdviz.write_distribution(result, saved)
-    predict = min(timed(lambda: apdviz.predict(path, pressure=65)) for _ in range(3))
+    yardstick = partial(plain_grid, result.framework, GUESTS["CH4"])
+    predict, grid = by_turns([lambda: apdviz.predict(path, pressure=65), yardstick], 11)
     warm = {
         "inspect": timed(lambda: apdviz.read_structure(path)),
         "predict": predict,
@@ -44,8 +40,7 @@ def time_structure(path: Path, folder: Path) -> dict[str, object]:
     for name, seconds in warm.items():
         cold, peak = command(*name.split(), *arguments.get(name, [path, "-p", 65]))
         cells[f"`{name}`"] = f"{seconds:.2f} / {cold:.1f} / {peak:.1f}"
-    grid = grid_on_one_thread(path)
-    return cells | {"Energy grid, one thread": grid, "`predict` over that": predict / grid}
+    return cells | {"Plain energy grid": grid, "`predict` over that": predict / grid}
 
 
 def time_cube(folder: Path) -> None:
@@ -75,11 +70,18 @@ def time_deformation(folder: Path) -> None:
     print(f"One CHGNet step of UiO-66: {ours:.3f} s; by its own calculator {theirs:.3f} s")
 
 
+def time_first_run(path: Path) -> None:
+    """With nothing compiled yet, as after installing."""
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
+        for name in ("predict", "simulate"):
+            print(f"The first `{name}`: {command(name, path)[0]:.0f} s")
+
+
 if __name__ == "__main__":
     paths = drawn(VOLUMES)
     for model in ("field", "deepapd"):
         apdviz.predict(paths[0], model=model)
-    apdviz.simulate(paths[0])
+    apdviz.find_sites(apdviz.simulate(paths[0]))
     print("Each cell: seconds in warm Python / seconds of a cold command / its peak GB")
     with tempfile.TemporaryDirectory() as scratch:
         columns = [time_structure(path, Path(scratch)) for path in paths]
@@ -87,4 +89,5 @@ if __name__ == "__main__":
             row(label, *(column[label] for column in columns))
         time_cube(Path(scratch))
         time_deformation(Path(scratch))
+    time_first_run(paths[1])
     print(f"--help: {command('--help')[0]:.2f} s")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import apdviz
 from apdviz.view.surfaces import Volume
-from benchmarks.common import drawn, row, timed
+from benchmarks.common import by_turns, drawn, row
 
 VOLUMES = (3000, 8000)  # Å³
 
@@ -34,7 +34,7 @@ def measure(path: Path, repeats: tuple[int, int, int]) -> dict[str, tuple[float,
     found = {}
     for name, step in steps.items():
         Path("/proc/self/clear_refs").write_text("5")  # starts this process's peak again
-        found[name] = min(timed(step) for _ in range(3)), kilobytes("VmHWM") / 1e3
+        found[name] = by_turns([step], 5)[0], kilobytes("VmHWM") / 1e3
     return found
 
 

@@ -1,6 +1,5 @@
 """Bonds from distances, and the molecules and periodic nets that they make."""
 
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -76,23 +75,34 @@ def bond_ranges(bonds: Pairs, atoms: int) -> list[range]:
 
 def connected_parts(frac: np.ndarray, bonds: Pairs) -> Parts:
     rows, seconds = bond_ranges(bonds, len(frac)), bonds.second.tolist()
-    part, offsets, whole, count = [-1] * len(frac), bonds.offset.tolist(), frac.tolist(), 0
+    labels, reached_by, count = [-1] * len(frac), [-1] * len(frac), 0
     for seed in range(len(frac)):  # on lists, since arrays are slow one item at a time
-        if part[seed] >= 0:
+        if labels[seed] >= 0:
             continue
-        part[seed], waiting = count, [seed]
+        labels[seed], waiting = count, [seed]
         for atom in waiting:
             for row in rows[atom]:
-                if part[other := seconds[row]] < 0:
-                    part[other], whole[other] = count, list(map(add, whole[atom], offsets[row]))
+                if labels[other := seconds[row]] < 0:
+                    labels[other], reached_by[other] = count, row
                     waiting.append(other)
         count += 1
-    part, whole = np.array(part, int), np.reshape(whole, (-1, 3))
+    part, whole = np.array(labels, int), _unwrapped(frac, bonds, np.array(reached_by, int))
     # A bond that is still not in one piece leads to another image of its own part.
     gaps = np.rint(whole[bonds.first] + bonds.offset - whole[bonds.second])
     spans = np.zeros((count, 3, 3))
-    np.add.at(spans, part[bonds.first], gaps[:, :, None] * gaps[:, None, :])
+    across = gaps.any(axis=1)
+    np.add.at(spans, part[bonds.first[across]], gaps[across, :, None] * gaps[across, None, :])
     return Parts(part, (np.linalg.eigvalsh(spans) > 1e-6).sum(axis=1), whole)
+
+
+def _unwrapped(frac: np.ndarray, bonds: Pairs, reached_by: np.ndarray) -> np.ndarray:
+    """Each atom at the end of its path of bonds from a seed, which no bond reached (−1)."""
+    back, path, reached = np.arange(len(frac)), np.zeros_like(frac), reached_by >= 0
+    rows = reached_by[reached]
+    back[reached], path[reached] = bonds.first[rows], bonds.offset[rows]
+    while (back[back] != back).any():  # each pass doubles how far back the paths go
+        back, path = back[back], path + path[back]
+    return frac[back] + path
 
 
 def ligands(numbers: np.ndarray, frac: np.ndarray, bonds: Pairs) -> Parts:
@@ -104,4 +114,5 @@ def ligands(numbers: np.ndarray, frac: np.ndarray, bonds: Pairs) -> Parts:
 def members(parts: Parts) -> list[np.ndarray]:
     """The atoms of each part."""
     order = np.argsort(parts.part, kind="stable")
-    return np.split(order, np.cumsum(np.bincount(parts.part))[:-1])[: len(parts.periodic)]
+    ends = np.cumsum(np.bincount(parts.part)).tolist()
+    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]

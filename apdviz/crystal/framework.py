@@ -17,9 +17,9 @@ GRAMS_PER_CM3 = 1.66053907  # in one dalton per Å³
 
 def check_size(cell: np.ndarray, atoms: int) -> None:
     """Refuse what is no cell, or too large, before anything is allocated for it."""
-    if cell.shape != (3, 3) or not np.isfinite(cell).all() or cells.volume(cell) < 1:
+    if cell.shape != (3, 3) or not np.isfinite(cell).all() or (volume := cells.volume(cell)) < 1:
         raise InputError("The cell has no volume. Check its lengths and angles.")
-    if (volume := cells.volume(cell)) > MAX_VOLUME:
+    if volume > MAX_VOLUME:
         raise InputError(
             f"The cell holds {volume:,.0f} Å³ and the limit is {MAX_VOLUME:,.0f} Å³. "
             "Use the primitive cell."

@@ -14,7 +14,7 @@ from apdviz.distribution import Distribution, Sampling, from_landscape
 from apdviz.errors import InputError
 from apdviz.forcefield.landscape import Landscape
 from apdviz.gcmc.ensemble import BATCHES, Ensemble
-from apdviz.gcmc.estimate import Estimate, MapEstimator
+from apdviz.gcmc.estimate import MOST_FINE_VOXELS, Estimate, MapEstimator
 from apdviz.grid.periodic import Grid
 from apdviz.grid.similarity import overlaps, tanimoto_of
 from apdviz.grid.smooth import blur
@@ -51,8 +51,8 @@ class Simulation:
         self.stopped = "running"
         self._estimates: list[Estimate] = []
         self._history: list[tuple[float, float, float, float]] = []
-        # A check, with showing its map, costs about as much as one move per voxel.
-        self._least_gap = voxels
+        # A check, with showing its map, costs about one move per voxel; less without the fine grid.
+        self._least_gap = max(min(voxels, MOST_FINE_VOXELS), voxels // 4)
         self._next_check = max(4 * chains * self.ensemble.block_moves, self._least_gap)
         self.seconds = time.perf_counter() - started
 

@@ -1,17 +1,34 @@
 """Moving values between any two grids in the same cell."""
 
+from math import prod
+
 import numpy as np
+from numba import njit
 
 from apdviz.grid.periodic import Shape
 
 
 def _along_axes(values: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
-    """Apply one (new, old) matrix to each axis."""
-    first, second, third = (matrix.astype(values.dtype) for matrix in matrices)
-    if len(first) < len(values):  # the costly axis goes where the array is smallest
-        values = np.tensordot(first, values, 1)
-        return second @ values @ third.T
-    return np.tensordot(first, second @ (values @ third.T), 1)
+    """Apply one banded (new, old) matrix to each axis."""
+    for axis, matrix in enumerate(matrices):
+        before, after = values.shape[:axis], values.shape[axis + 1 :]
+        given = np.ascontiguousarray(values).reshape(prod(before), -1, prod(after))
+        mixed = np.zeros((len(given), len(matrix), prod(after)), values.dtype)
+        new, old = np.array(np.nonzero(matrix), np.uint32)
+        _add_rows(given, new, old, matrix[new, old].astype(values.dtype), mixed)
+        values = mixed.reshape(*before, -1, *after)
+    return values
+
+
+@njit(nogil=True, cache=True)
+def _add_rows(
+    given: np.ndarray, new: np.ndarray, old: np.ndarray, weights: np.ndarray, mixed: np.ndarray
+) -> None:
+    for outer in range(len(given)):
+        for n in range(len(weights)):
+            to, source, weight = new[n], old[n], weights[n]
+            for inner in range(given.shape[2]):
+                mixed[outer, to, inner] += weight * given[outer, source, inner]
 
 
 def _periodic_gaps(coarse: int, fine: int) -> np.ndarray:

@@ -4,7 +4,7 @@ Lengths are in units of the guest's σ and energies in kT, so one network serves
 The code runs on NumPy arrays to predict and on PyTorch tensors to train; the medium says which.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -63,39 +63,47 @@ class Field:
 
     def log_counts(self, medium: Medium, log_ideal: Array) -> Array:
         """Ln of the molecules at each probe."""
-        xp, chunks, shells = medium.xp, medium.chunks(), medium.array(_SHELLS)
-
-        def squashed(log_molecules: Array) -> Array:
-            return xp.log1p(xp.exp(log_molecules + (4 - medium.log_voxel))) / 3 - 1
-
+        xp, chunks = medium.xp, medium.chunks()
         log_count, crowding = first = medium.saturate(log_ideal)
         learned = xp.zeros_like(log_ideal)
-        coldness = learned + (3 * medium.coldness - 1.5)
-        start = xp.stack([squashed(log_ideal), squashed(log_count), xp.asinh(crowding), coldness])
-        features = medium.run([partial(self.embed, start[:, chunk]) for chunk in chunks])
-        saturated: Callable[[], tuple] = lambda: first  # noqa: E731
+        start = [_squashed(medium, log_ideal), _squashed(medium, log_count), xp.asinh(crowding)]
+        inputs = xp.stack([*start, learned + (3 * medium.coldness - 1.5)])
+        features = medium.run([partial(self.embed, inputs[:, chunk]) for chunk in chunks])
+        saturated: Callable[[], tuple] = partial(tuple, first)
         for layer in self.layers:
-            # Saturating is one long task, so the work that needs only the features runs beside it.
-            (log_count, crowding), *prepared = medium.run(
-                [saturated, *(partial(_prepare, xp, layer, part) for part in features)]
-            )
-            gates, hidden = zip(*prepared, strict=True)
-            density = xp.exp(log_count - medium.log_voxel)
-            heard = medium.convolve_radially(
-                xp.concatenate([xp.concatenate(gates, axis=1) * density, density[None]]),
-                xp.concatenate([layer.shell_weights @ shells, -medium.far]),
-            )
-            messages, attraction = heard[:-1], heard[-1]
-            state = xp.stack([squashed(log_count), xp.log1p(crowding), learned / 3, attraction])
-            told = [[x[..., c] for x in (messages, state, crowding, learned)] for c in chunks]
-            updates = [
-                partial(_update, xp, layer, features[n], hidden[n], *told[n])
-                for n in range(len(chunks))
-            ]
-            features, steps = zip(*medium.run(updates), strict=True)
-            learned = learned + xp.concatenate(steps)
+            features, learned, attraction = _run_layer(layer, medium, features, learned, saturated)
             saturated = partial(medium.saturate, log_ideal + learned + attraction)
         return saturated()[0]
+
+
+def _run_layer(
+    layer: _Layer, medium: Medium, features: Sequence[Array], learned: Array, saturated: Callable
+) -> tuple[Sequence[Array], Array, Array]:
+    """The new features by chunk, the learned change in ln(density), and the far attraction."""
+    xp = medium.xp
+    # Saturating is one long task, so the work that needs only the features runs beside it.
+    (log_count, crowding), *prepared = medium.run(
+        [saturated, *(partial(_prepare, xp, layer, part) for part in features)]
+    )
+    gates, hidden = zip(*prepared, strict=True)
+    density = xp.exp(log_count - medium.log_voxel)
+    heard = medium.convolve_radially(
+        xp.concatenate([xp.concatenate(gates, axis=1) * density, density[None]]),
+        xp.concatenate([layer.shell_weights @ medium.array(_SHELLS), -medium.far]),
+    )
+    messages, attraction = heard[:-1], heard[-1]
+    state = xp.stack([_squashed(medium, log_count), xp.log1p(crowding), learned / 3, attraction])
+    told = [[x[..., c] for x in (messages, state, crowding, learned)] for c in medium.chunks()]
+    updates = [
+        partial(_update, medium, layer, *own, *given)
+        for *own, given in zip(features, hidden, told, strict=True)
+    ]
+    features, steps = zip(*medium.run(updates), strict=True)
+    return features, learned + xp.concatenate(steps), attraction
+
+
+def _squashed(medium: Medium, log_count: Array) -> Array:
+    return medium.xp.log1p(medium.xp.exp(log_count + (4 - medium.log_voxel))) / 3 - 1
 
 
 def _prepare(xp: Any, layer: _Layer, features: Array) -> tuple[Array, Array]:
@@ -104,7 +112,7 @@ def _prepare(xp: Any, layer: _Layer, features: Array) -> tuple[Array, Array]:
 
 
 def _update(
-    xp: Any,
+    medium: Medium,
     layer: _Layer,
     features: Array,
     half: Array,
@@ -114,14 +122,14 @@ def _update(
     learned: Array,
 ) -> tuple[Array, Array]:
     """Each probe on its own: its new features, and the step in its log density."""
+    xp = medium.xp
     # Like asinh, at a fraction of its cost.
     squashed = 2 * messages / xp.sqrt(xp.sqrt(1 / 16 + messages * messages))
     half += layer.read @ xp.concatenate([squashed, state])
     half *= 0.5
     activated = half * xp.tanh(half)  # with the next line, SiLU
     activated += half
-    updated = layer.update @ activated
-    updated += features
+    updated = medium.add_to(features, layer.update @ activated)
     # Vanishes with the density around, so the Henry limit is exact.
     company = 1 - xp.exp(-8 * (abs(messages).mean(0) + crowding))
     # Emptying a deep site takes a step as large as its crowding.

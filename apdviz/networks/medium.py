@@ -20,7 +20,8 @@ TABLE_K = np.arange(0, 60, TABLE_STEP)
 SHELL_BLUR = 0.08  # σ
 GAS_SHELLS = np.array([0.4, 0.75, 1.05, 1.4])  # σ
 # As many voxels and probes at a time as stay in a processor's cache.
-FFT_VOXELS, CHUNK = 100_000, 4_096
+FFT_VOXELS, CHUNK = 250_000, 6_000
+WORTH_A_THREAD = 1_500  # probes
 
 Array = Any  # NumPy's, or in training PyTorch's
 
@@ -40,6 +41,9 @@ class Medium:
         k = np.sqrt(np.maximum(wavenumbers_squared(probes.cell, self.shape), 0)) * probes.sigma
         rows = np.minimum(np.rint(k / TABLE_STEP), len(TABLE_K) - 1)
         self.k_index = self.array(rows.astype(np.intp))
+        by_line = probes.open.reshape(-1, self.shape[2])
+        self._lines = np.flatnonzero(by_line.any(axis=1))
+        self._in_lines = np.flatnonzero(by_line[self._lines])
         self.index = self.array(np.flatnonzero(probes.open))
         self.far = (
             self.array(_far_attraction(float(probes.sigma), bool(probes.tail))) * self.coldness
@@ -54,19 +58,26 @@ class Medium:
 
     def chunks(self) -> list[slice]:
         """The probes, in parts that can be worked on side by side."""
-        count, threads = len(self.index), thread_count()
-        return spans(count, -(-count // (CHUNK * threads)) * threads if count > CHUNK else 1)
+        count = len(self.index)
+        threads = max(1, min(thread_count(), count // WORTH_A_THREAD))
+        return spans(count, -(-count // (CHUNK * threads)) * threads)
 
     def convolve(self, values: Array, kernels: Array) -> Array:
         """Rows of values at the probes, each with its kernel's transform."""
-        dense = np.zeros((len(values), *self.shape), values.dtype)
-        for flat, row in zip(dense.reshape(len(values), -1), values, strict=True):
-            flat[self.index] = row
-        workers = threads_for(dense.size)
-        spectrum = fft.rfftn(dense, axes=(1, 2, 3), workers=workers)
+        (n1, n2, n3), count = self.shape, len(values)
+        # Only the lines that hold a probe are transformed along the last axis.
+        lines = np.zeros((count, len(self._lines), n3), values.dtype)
+        for flat, row in zip(lines.reshape(count, -1), values, strict=True):
+            flat[self._in_lines] = row
+        workers = threads_for(count * n1 * n2 * n3 // 2)
+        lines = fft.rfft(lines, workers=workers)
+        spectrum = np.zeros((count, n1, n2, lines.shape[2]), lines.dtype)
+        spectrum.reshape(count, n1 * n2, -1)[:, self._lines] = lines
+        spectrum = fft.fft2(spectrum, axes=(1, 2), overwrite_x=True, workers=workers)
         spectrum *= kernels
-        dense = fft.irfftn(spectrum, self.shape, axes=(1, 2, 3), workers=workers)
-        return dense.reshape(len(values), -1).take(self.index, axis=1)
+        spectrum = fft.ifft2(spectrum, axes=(1, 2), overwrite_x=True, workers=workers)
+        lines = spectrum.reshape(count, n1 * n2, -1).take(self._lines, axis=1)
+        return fft.irfft(lines, n3, workers=workers).reshape(count, -1).take(self._in_lines, axis=1)
 
     def convolve_radially(self, channels: Array, tables: Array) -> Array:
         """Each channel with its own kernel, given at `TABLE_K`."""
@@ -88,6 +99,10 @@ class Medium:
         nearby = self.convolve(xp.exp(self.cast(log_count, xp.float64))[None], self.crowding)[0]
         crowding = xp.log1p(self.cast(nearby, xp.float32).clip(min=0))
         return log_count - crowding, crowding
+
+    def add_to(self, total: Array, values: Array) -> Array:
+        """In place where it may be, for the sake of large cells."""
+        return np.add(total, values, out=total)
 
     def cast(self, values: Array, dtype: Any) -> Array:
         return values.astype(dtype)

@@ -51,6 +51,9 @@ class TorchMedium(Medium):
     def array(self, values: np.ndarray) -> Tensor:
         return torch.as_tensor(values, device=self.device)
 
+    def add_to(self, total: Tensor, values: Tensor) -> Tensor:
+        return total + values
+
     def cast(self, values: Tensor, dtype: torch.dtype) -> Tensor:
         return values.to(dtype)
 

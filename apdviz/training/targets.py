@@ -55,7 +55,8 @@ def make_targets(framework: Framework, seed: int) -> Targets:
 def _simulate(landscape: Landscape, rng: np.random.Generator) -> np.ndarray:
     ensemble = Ensemble([landscape], int(rng.integers(2**62)))
     sample(ensemble)
-    return MapEstimator(landscape).estimate(ensemble.histograms()).values
+    values = MapEstimator(landscape).estimate(ensemble.histograms()).values
+    return values / values.sum()
 
 
 def _near_maxima(landscape: Landscape, values: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ class Volume:
         shrink = min(1, (MOST_VOXELS / grid.values.size) ** (1 / 3))
         shape = tuple(max(2, int(n * shrink)) for n in grid.shape)
         self.grid = Grid(grid.cell, rebin(grid.values, shape))
-        self.peak = float(abs(self.grid.values).max())
+        self.peak = float(max(self.grid.values.max(), -self.grid.values.min()))
 
     @cached_property
     def _image(self) -> pyvista.ImageData:

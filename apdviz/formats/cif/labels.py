@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 
 from apdviz.crystal.elements import NUMBERS, SYMBOLS, count_elements
 from apdviz.errors import InputError
@@ -14,20 +15,17 @@ NO_ATOM = {"Q", "X", "DUM", "DU", "CG", "CENT", "CNT"}  # difference peaks, dumm
 LONGEST_ORGANIC_BOND = {"H": 1.2, "C": 1.62, "N": 1.55, "O": 1.58}  # Å, to the nearest neighbour
 
 
+@lru_cache(maxsize=256)
 def leading_letters(text: str) -> str:
     return re.match(r"[\d_]*([A-Za-z]*)", text)[1]  # type: ignore[index]
 
 
-def element_of(
-    letters: str, is_type: bool, declared: Mapping[str, float], nearest: float, label: str
-) -> int:
+def element_of(letters: str, declared: Mapping[str, float], nearest: float, label: str) -> int:
     """The atomic number that some leading letters mean: is CA calcium, or carbon A?
 
     The declared formula decides, or else the distance to the `nearest` atom.
     """
     double, single = letters[:2].capitalize(), letters[:1].upper()
-    if is_type and letters in NUMBERS:
-        return NUMBERS[letters]
     readings = [symbol for symbol in dict.fromkeys((double, single)) if symbol in NUMBERS]
     if (
         letters.upper() in ("W", "WAT", "WATER")

@@ -9,7 +9,7 @@ import numpy as np
 from apdviz.crystal.bonds import neighbours_within
 from apdviz.crystal.cell import pairs_within
 from apdviz.crystal.cleanup.checks import is_sound, shortfall
-from apdviz.crystal.elements import SYMBOLS
+from apdviz.crystal.elements import NUMBERS
 from apdviz.crystal.framework import check_size
 from apdviz.crystal.listing import ATOM, SAME_PLACE, Listing, expand
 from apdviz.errors import InputError, SeveralStructuresError
@@ -138,20 +138,18 @@ def _fill_cell(
 ) -> Listing:
     kinds = np.char.add(np.char.upper(letters), listed["group"])
     parent, frac = expand(empty.cell, listed["frac"], kinds, setting.operators)
-    nearest = np.full(len(listed), np.inf)
-    if not (typed.all() and np.isin(letters, SYMBOLS).all()):
-        near = neighbours_within(empty.cell, frac, 2.0)
+    atoms, used = listed[parent], np.unique(parent)
+    atoms["frac"], numbers = frac, np.array([NUMBERS.get(each, 0) for each in letters.tolist()])
+    if len(doubtful := used[~typed[used] | (numbers[used] == 0)]):
+        near, nearest = neighbours_within(empty.cell, frac, 2.0), np.full(len(listed), np.inf)
         bonded = near.distance > 0.7  # any closer is the same atom, disordered
         np.minimum.at(nearest, parent[near.first[bonded]], near.distance[bonded])
-    atoms = listed[parent]
-    atoms["frac"] = frac
-    numbers = {
-        n: naming.element_of(letters[n], typed[n], empty.declared, nearest[n], listed["label"][n])
-        for n in np.unique(parent)
-    }
-    atoms["number"] = [numbers[n] for n in parent]
+        for n in doubtful:
+            label = listed["label"][n]
+            numbers[n] = naming.element_of(letters[n], empty.declared, nearest[n], label)
+    atoms["number"] = numbers[parent]
     listing = replace(empty, atoms=atoms)
-    if copies := len(listed) - len(numbers):
+    if copies := len(listed) - len(used):
         listing = listing.noting(f"Merged {copies} listed atoms that were copies of others.")
     if setting.name:
         listing = listing.noting(f"Symmetry operators were taken from the name, as {setting.name}.")
