@@ -1,4 +1,4 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Files on disk. A crash while writing never leaves half of one."""
 
 import os
 import uuid
@@ -8,6 +8,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from apdviz.errors import InputError
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"Cannot read {path}: there is no such file.")
 
 
 @contextmanager

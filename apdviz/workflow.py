@@ -142,6 +142,11 @@ def weights_of(model: str | os.PathLike) -> Path | None:
     return path
 
 
+def weights_bytes(model: str | os.PathLike) -> bytes:
+    """For the keys of stored results."""
+    return path.read_bytes() if (path := weights_of(model)) else b""
+
+
 def field_weights(model: str | os.PathLike) -> Path:
     """For work that needs an uptake."""
     if (weights := weights_of(model)) is None or read_header(weights).network != "field":

@@ -7,7 +7,7 @@ from apdviz.formats.tables import table_bytes
 from apdviz.training import atlas
 from apdviz.ui import shell, state, widgets
 from apdviz.ui.exports import download
-from apdviz.ui.text import plain
+from apdviz.ui.text import NO_SITES, plain
 from apdviz.units import ENERGY_UNITS
 from apdviz.view.charts import atlas_figure
 
@@ -20,7 +20,7 @@ except OutOfRangeError as error:
     st.warning(plain(f"{error.reason} These are the sites of the Boltzmann map."))
     distribution = state.workspace().prediction(framework, conditions, "boltzmann")
 if not (sites := state.workspace().pairing([distribution], [""], state.rules()).sites[0]):
-    st.info("No maximum of the map lies where the framework attracts the guest.")
+    st.info(NO_SITES)
     st.stop()
 with st.spinner("Describing the sites"):
     own = state.workspace().remember(

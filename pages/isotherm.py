@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from apdviz.adsorption.amounts import unit_factors
-from apdviz.adsorption.files import isotherm_file
+from apdviz.adsorption.export import isotherm_file
 from apdviz.ui import isotherms, shell, state, widgets
 from apdviz.ui.exports import download
 from apdviz.ui.state import bound

@@ -5,7 +5,8 @@ import pytest
 
 import apdviz
 from apdviz.adsorption.amounts import unit_factors
-from apdviz.adsorption.files import isotherm_file, read_measured
+from apdviz.adsorption.export import isotherm_file
+from apdviz.adsorption.measured import read_measured
 from apdviz.errors import InputError
 from apdviz.formats.source import Source
 from tests.helpers import example

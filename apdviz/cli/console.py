@@ -2,13 +2,18 @@
 
 import json
 import re
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from apdviz.errors import InputError
 from apdviz.units import ENERGY_UNITS
+
+if TYPE_CHECKING:
+    from apdviz.gcmc.simulation import Simulation
 
 Record = dict[str, Any]
 
@@ -47,30 +52,6 @@ def energy_factor(unit: str) -> float:
     return ENERGY_UNITS[unit]
 
 
-def site_lines(record: Record, unit: str) -> list[str]:
-    def energy(value: float | None) -> float | None:
-        return None if value is None else value * energy_factor(unit)
-
-    heading = ["site", "a", "b", "c", "copies", "occupancy", f"energy ({unit})", "barrier", ""]
-    rows = [
-        [
-            n,
-            *(f"{round(x, 3) % 1:.3f}" for x in site["frac"]),
-            site["multiplicity"],
-            f"{site['occupancy']:.2f}",
-            energy(site["energy_kj_mol"]),
-            energy(site["barrier_kj_mol"]),
-            "sealed" if site["sealed"] else "",
-        ]
-        for n, site in enumerate(record["sites"], 1)
-    ]
-    return table([heading, *rows]) + [
-        f"Measured {atom['label']} is {atom['distance_A']:.2f} Å from site {atom['nearest_site']}"
-        for atom in record["measured_guests"]
-        if atom["nearest_site"]
-    ]
-
-
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal; in a log, a line at every tenth."""
@@ -89,3 +70,12 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
                 complain(f"{title}: {done} of {total}")
 
         yield update
+
+
+def run_with_progress(simulation: "Simulation", time_limit: float) -> None:
+    cancel = threading.Event()
+    previous = signal.signal(signal.SIGINT, lambda *_: cancel.set())
+    try:
+        simulation.run(time_limit, lambda run: complain(run.status), cancel)
+    finally:
+        signal.signal(signal.SIGINT, previous)

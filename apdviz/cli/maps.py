@@ -1,21 +1,20 @@
 """Commands about one framework and its maps."""
 
-import signal
 import sys
-import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from apdviz.cli import options as o
-from apdviz.cli.console import Record, complain, emit, energy_factor, site_lines, table
+from apdviz.cli.console import emit, energy_factor, run_with_progress, table
+from apdviz.cli.describe import describe
 from apdviz.errors import InputError
 from apdviz.resources import ROOT
+from apdviz.storage import require_file
 
 if TYPE_CHECKING:
     from apdviz.distribution import Distribution
-    from apdviz.gcmc.simulation import Simulation
 
 
 def app(
@@ -26,8 +25,8 @@ def app(
     """Open the app."""
     from streamlit.web import cli
 
-    if file and not file.is_file():
-        raise InputError(f"Cannot read {file}: there is no such file.")
+    if file:
+        require_file(file)
     flags = [f"--server.port={port}"] * bool(port) + ["--server.headless=true"] * (not browser)
     files = [str(file.resolve())] if file else []
     # Streamlit finds .streamlit/ beside the script.
@@ -124,15 +123,6 @@ def simulate(
     _deliver(simulation.distribution(), output, energy_unit, as_json)
 
 
-def run_with_progress(simulation: "Simulation", time_limit: float) -> None:
-    cancel = threading.Event()
-    previous = signal.signal(signal.SIGINT, lambda *_: cancel.set())
-    try:
-        simulation.run(time_limit, lambda run: complain(run.status), cancel)
-    finally:
-        signal.signal(signal.SIGINT, previous)
-
-
 def _check_first(file: Path, output: Path | None, energy_unit: str) -> None:
     """What would otherwise fail only after the work is done."""
     from apdviz.formats.maps import writer_for
@@ -153,40 +143,6 @@ def _deliver(result: "Distribution", output: Path | None, unit: str, as_json: bo
     emit(record, as_json, describe(result, record, unit))
 
 
-def describe(result: "Distribution", record: Record, unit: str = "kJ/mol") -> list[str]:
-    from apdviz.adsorption.amounts import gravimetric, volumetric
-
-    framework, sampling = result.framework, result.sampling
-    lines = [
-        f"{result.method}: {framework.name}" + f", {result.conditions}" * bool(result.conditions)
-    ]
-    if result.uptake is not None:
-        error = f" ± {result.uptake_error:.2g}" if result.uptake_error is not None else ""
-        lines.append(
-            f"Uptake {result.uptake:.4g}{error} per cell"
-            f" = {gravimetric(result.uptake, framework):.4g}"
-            f" mmol/g = {volumetric(result.uptake, framework):.4g} cm³(STP)/cm³"
-        )
-    if result.sealed_uptake is not None:
-        lines.append(
-            f"Reachable {result.reachable_uptake:.4g} + sealed {result.sealed_uptake:.4g} per cell"
-        )
-    if result.heat_of_adsorption is not None:
-        lines.append(
-            f"Heat of adsorption {result.heat_of_adsorption * energy_factor(unit):.3g} {unit}"
-        )
-    entropy = record["relative_entropy"]
-    lines.append(f"Relative entropy {entropy:.3f} at {result.grid.spacing.max():.2f} Å spacing")
-    if sampling:
-        replicas = sampling.replica_tanimoto
-        lines.append(
-            f"{sampling.stopped.title()}: {sampling.moves:,} moves in {result.seconds:.1f} s; "
-            f"Tanimoto {sampling.chain_tanimoto:.3f} between chains"
-            + (f", {replicas:.2f} between unsmoothed replica cells" if replicas is not None else "")
-        )
-    return lines + site_lines(record, unit)
-
-
 def sites(
     grid: o.MapFile,
     structure: o.Structure = None,
@@ -203,7 +159,7 @@ def sites(
     from apdviz.workflow import find_sites, read_distribution
 
     rules = SiteRules(smoothing, cutoff, prominence)
-    result = read_distribution(grid, structure, o.parse_guest(guest) if guest else None)
+    result = read_distribution(grid, structure, o.optional_guest(guest))
     record = distribution_record(result, find_sites(result, rules=rules))
     emit(record, as_json, describe(result, record, energy_unit))
 
@@ -219,7 +175,7 @@ def similar(
     from apdviz.training import atlas
     from apdviz.workflow import find_sites, read_distribution
 
-    result = read_distribution(grid, structure, o.parse_guest(guest) if guest else None)
+    result = read_distribution(grid, structure, o.optional_guest(guest))
     if result.guest is None:
         raise InputError("The map does not name its guest. Give --guest.")
     if not (found := find_sites(result)):
@@ -250,7 +206,7 @@ def compare(
     from apdviz.analysis.summaries import comparison_record
 
     rules = SiteRules(smoothing, cutoff, prominence, match_distance=match_distance)
-    pair = workflow.read_pair(first, second, structure, o.parse_guest(guest) if guest else None)
+    pair = workflow.read_pair(first, second, structure, o.optional_guest(guest))
     notes = list(dict.fromkeys(pair[0].notes + pair[1].notes))
     record = comparison_record(workflow.compare(*pair, rules=rules)) | {"notes": notes}
     lines = [

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from apdviz.cli import options as o
-from apdviz.cli.console import complain, emit, progress_bar, table
-from apdviz.cli.maps import describe, run_with_progress
+from apdviz.cli.console import complain, emit, progress_bar, run_with_progress, table
+from apdviz.cli.describe import describe
 from apdviz.errors import InputError
 
 Pressures = Annotated[list[float] | None, Option("--pressure", "-p", help="Bar; may be repeated.")]
@@ -34,8 +34,9 @@ def isotherm(
     as_json: o.Json = False,
 ) -> None:
     """Uptake against pressure, with the Henry constant and methane's working capacity."""
-    from apdviz.adsorption import files
     from apdviz.adsorption import isotherm as isotherms
+    from apdviz.adsorption.export import isotherm_file
+    from apdviz.adsorption.measured import read_measured
     from apdviz.formats.source import Source
     from apdviz.storage import atomic_write
     from apdviz.workflow import read_structure
@@ -43,7 +44,7 @@ def isotherm(
     o.check_output(output, file, measured)
     if output and output.suffix.lower() not in (".csv", ".aif"):
         raise InputError(f"Cannot tell a format from {output.name}. Use .csv or .aif.")
-    overlay = files.read_measured(Source.from_path(measured)) if measured else None
+    overlay = read_measured(Source.from_path(measured)) if measured else None
     framework = read_structure(file, block, remove_bound_solvent, remove_ions, as_written)
     result = isotherms.isotherm(
         framework,
@@ -60,7 +61,7 @@ def isotherm(
     )
     if output:
         with atomic_write(output) as stream:
-            stream.write(files.isotherm_file(result, output.name))
+            stream.write(isotherm_file(result, output.name))
     record = result.record()
     kinds = ("absolute", "error", "excess", "reachable", "sealed")
     columns = ["method", "pressure (bar)", *(f"{kind} (mmol/g)" for kind in kinds), "converged"]

@@ -55,6 +55,10 @@ def parse_guest(text: str) -> "Guest":
     return Guest.custom(epsilon, sigma)
 
 
+def optional_guest(text: str | None) -> "Guest | None":
+    return parse_guest(text) if text else None
+
+
 def check_output(output: Path | None, *inputs: Path | None) -> None:
     if output and output.exists() and any(p and p.exists() and output.samefile(p) for p in inputs):
         raise InputError(f"{output} is also an input. Choose another name for the output.")

@@ -1,7 +1,9 @@
 """Geometry of a periodic cell. Cell vectors are rows, in Å: `cart = frac @ cell`."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import gemmi
 import numpy as np
 from scipy.spatial import cKDTree
 
@@ -18,6 +20,11 @@ class Pairs(NamedTuple):
     second: np.ndarray  # (n,) index into the second
     offset: np.ndarray  # (n, 3) fractional vector from the first to the image of the second
     distance: np.ndarray  # (n,) Å
+
+
+def cell_from(parameters: Iterable[float]) -> np.ndarray:
+    """Of three lengths and three angles in degrees."""
+    return np.array(gemmi.UnitCell(*parameters).orth.mat).T
 
 
 def lengths(cell: np.ndarray) -> np.ndarray:

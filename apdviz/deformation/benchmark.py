@@ -18,6 +18,7 @@ from apdviz.deformation.molecules import MOLECULES, Pose
 from apdviz.deformation.protocol import as_framework
 from apdviz.deformation.study import deform
 from apdviz.errors import InputError
+from apdviz.storage import require_file
 
 # Our names for the energies, and the database's.
 REFERENCES = {
@@ -37,8 +38,7 @@ class System:
 
 def read_systems(path: Path) -> list[System]:
     """Smallest first, from an ASE database in which the guest's atoms have tags other than 0."""
-    if not path.is_file():
-        raise InputError(f"Cannot read {path}: there is no such file.")
+    require_file(path)
     try:
         rows = sorted(connect(path, "db").select(), key=lambda row: (row.natoms, row.id))
         systems = [

@@ -16,6 +16,7 @@ from apdviz.crystal.framework import Framework
 from apdviz.deformation.molecules import Molecule
 from apdviz.deformation.protocol import as_atoms
 from apdviz.errors import InputError
+from apdviz.storage import require_file
 
 MOST_CHARGE = 0.01  # e per atom left over, before a file's charges are taken to be incomplete
 
@@ -139,8 +140,7 @@ def _foreign(make: Callable[[], Any], text: str = "") -> Callable[..., Prepared]
 
 
 def _from_mace_file(path: Path) -> ForceField:
-    if not path.is_file():
-        raise InputError(f"Cannot read {path}: there is no such file.")
+    require_file(path)
     prepare = _mace(str(path.resolve()), hashlib.sha256(path.read_bytes()).hexdigest())
     return replace(FORCE_FIELDS["mace-mp-0"], name=path.stem, prepare=prepare)
 

@@ -136,7 +136,8 @@ class Relaxer:
             if not np.isfinite(trace[-1]).all():
                 raise InputError(f"The force field gave no finite energy in the {stage} stage.")
             self._report(Progress(stage, len(trace) - 1, *trace[-1]))
-            if force < tolerance or len(trace) > steps or getattr(optimiser, "stalled", False):
+            stalled = isinstance(optimiser, Descent) and optimiser.stalled
+            if force < tolerance or len(trace) > steps or stalled:
                 atoms.set_constraint(None)
                 return np.array(trace)
             optimiser.step()

@@ -104,7 +104,7 @@ def _select(
         source, target = atoms[row], chosen[row]
         for n in range(found):
             target[n] = source[room[n]]
-    padded = (found + LANES - 1) // LANES * LANES
+    padded = (int(found) + LANES - 1) // LANES * LANES
     chosen[X, found:padded] = x + FAR_AWAY
     return padded
 
@@ -139,7 +139,8 @@ def _fill_column(
                         for n in range(found):
                             a, b, c = points[n, 0], points[n, 1], points[n, 2]
                             x, y, z = _position(steps, a, b, c)
-                            values[a, b, c] = min(_sum_at(local, count, x, y, z), WALL) + offset
+                            energy = _sum_at(local, count, x, y, z)
+                            values[a, b, c] = (energy if energy < WALL else WALL) + offset
 
 
 @njit(nogil=True, cache=True)

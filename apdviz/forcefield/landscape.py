@@ -76,7 +76,9 @@ class Landscape:
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _exponents(energy: np.ndarray, lowest: float, temperature: float, out: np.ndarray) -> None:
+def _exponents(
+    energy: np.ndarray, lowest: np.float32, temperature: np.float32, out: np.ndarray
+) -> None:
     for n in range(len(energy)):
         exponent = max((lowest - energy[n]) / temperature, np.float32(-DEEPEST))
         out[n] = exponent if energy[n] < np.float32(CLOSED) * temperature else np.float32(-np.inf)

@@ -5,6 +5,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -28,19 +29,24 @@ class Member:
 
 def members(collection: Path, wanted: Callable[[str], bool] = lambda _: True) -> Iterator[Member]:
     """In a fixed order, reading one at a time. Archives are never unpacked to disk."""
-    try:
+    with _naming_faults(collection):
         for name, size, read in _entries(collection):
             if wanted(name):
                 yield _read(name, size, read)
-    except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError) as error:
-        reason = getattr(error, "strerror", None) or "it is damaged or cut off"
-        raise InputError(f"Cannot read {collection}: {reason}.") from error
 
 
 def count_members(collection: Path) -> int:
-    names: list[str] = []
-    list(members(collection, lambda name: bool(names.append(name))))  # type: ignore[func-returns-value]
-    return len(names)
+    with _naming_faults(collection):
+        return sum(1 for _ in _entries(collection))
+
+
+@contextmanager
+def _naming_faults(collection: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError) as error:
+        reason = getattr(error, "strerror", None) or "it is damaged or cut off"
+        raise InputError(f"Cannot read {collection}: {reason}.") from error
 
 
 def _read(name: str, size: Callable[[], int], read: Callable[[], bytes]) -> Member:

@@ -8,8 +8,9 @@ from typing import Any
 import gemmi
 import numpy as np
 
+from apdviz.crystal.expansion import expand
 from apdviz.crystal.framework import check_size
-from apdviz.crystal.listing import Listing, expand, new_atoms
+from apdviz.crystal.listing import Listing, new_atoms
 from apdviz.errors import InputError
 from apdviz.formats.cif.read import CELL_TAGS, listing_of, read_cif
 from apdviz.formats.cif.syntax import Block
@@ -46,9 +47,7 @@ def listing_from_atoms(cell: np.ndarray, atoms: np.ndarray, name: str) -> Listin
     parent, frac = expand(cell, atoms["frac"], atoms["number"], np.eye(4)[None])
     merged = atoms[parent]
     merged["frac"] = frac
-    copies = len(atoms) - len(merged)
-    notes = (f"Merged {copies} listed atoms that were copies of others.",) if copies else ()
-    return Listing(cell, merged, name, notes=notes)
+    return Listing(cell, merged, name).noting_merged(len(atoms) - len(merged))
 
 
 def listing_from_object(structure: Any) -> Listing:

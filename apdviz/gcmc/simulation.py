@@ -43,6 +43,7 @@ class Simulation:
         chains = chains or max(2, min(thread_count(), affordable))
         for landscape in landscapes:
             _ = landscape.weight  # now, on every thread, since each task below needs it
+        self.ensemble: Ensemble
         self._estimators, self.ensemble, _ = together(
             lambda: [MapEstimator(landscape) for landscape in landscapes],
             lambda: Ensemble(landscapes, seed, chains, REPLICAS),

@@ -88,7 +88,7 @@ def _convolve_along(total: np.ndarray, padded: np.ndarray, taps: np.ndarray, str
 
 
 @njit(inline="always")
-def _scale(total: np.ndarray, values: np.ndarray, weight: float) -> None:
+def _scale(total: np.ndarray, values: np.ndarray, weight: np.float32) -> None:
     for n in range(len(total)):
         total[n] = weight * values[n]
 

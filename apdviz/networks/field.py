@@ -24,7 +24,8 @@ class FieldSize:
     channels: int = 8
 
 
-class _Linear(NamedTuple):
+@dataclass(frozen=True)
+class _Linear:
     weight: Array
     bias: Array
 
@@ -78,7 +79,7 @@ class Field:
 
 def _run_layer(
     layer: _Layer, medium: Medium, features: Sequence[Array], learned: Array, saturated: Callable
-) -> tuple[Sequence[Array], Array, Array]:
+) -> tuple[list[Array], Array, Array]:
     """The new features by chunk, the learned change in ln(density), and the far attraction."""
     xp = medium.xp
     # Saturating is one long task, so the work that needs only the features runs beside it.
@@ -98,8 +99,8 @@ def _run_layer(
         partial(_update, medium, layer, *own, *given)
         for *own, given in zip(features, hidden, told, strict=True)
     ]
-    features, steps = zip(*medium.run(updates), strict=True)
-    return features, learned + xp.concatenate(steps), attraction
+    updated, steps = zip(*medium.run(updates), strict=True)
+    return list(updated), learned + xp.concatenate(steps), attraction
 
 
 def _squashed(medium: Medium, log_count: Array) -> Array:

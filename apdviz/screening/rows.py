@@ -17,7 +17,7 @@ from apdviz.errors import InputError
 from apdviz.forcefield.guests import Conditions
 from apdviz.formats.collections import Member
 from apdviz.formats.maps import WRITERS
-from apdviz.workflow import predict_at, read_structure, start_simulation, weights_of
+from apdviz.workflow import predict_at, read_structure, start_simulation, weights_bytes
 
 Row = dict[str, Any]
 
@@ -30,7 +30,7 @@ class Settings:
 
     def fingerprint(self) -> str:
         """Of everything but the file and the conditions that a row depends on."""
-        weights = path.read_bytes() if (path := weights_of(self.model)) else b""
+        weights = weights_bytes(self.model)
         return hashlib.sha256(repr((__version__, self.clean_up)).encode() + weights).hexdigest()
 
 

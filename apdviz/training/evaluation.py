@@ -22,7 +22,7 @@ from apdviz.networks.scope import STATES
 from apdviz.storage import atomic_write
 from apdviz.training.corpus import Corpus
 from apdviz.training.references import Reference, reference_for, states_for
-from apdviz.workflow import predict_at, read_structure, weights_of
+from apdviz.workflow import predict_at, read_structure, weights_bytes
 
 LARGEST = 30_000.0  # Å³
 Row = dict[str, Any]
@@ -61,7 +61,7 @@ def draw_frameworks(corpus: Corpus, plan: Plan, skipped: list[str]) -> Iterator[
 
 def evaluate(corpus: Corpus, plan: Plan, runner: Runner, skipped: list[str]) -> Iterator[list[Row]]:
     """Yields the rows of each framework."""
-    weights = [path.read_bytes() if (path := weights_of(m)) else b"" for m in plan.models]
+    weights = map(weights_bytes, plan.models)
     digest = hashlib.sha256(repr(plan.models).encode() + b"".join(weights)).hexdigest()[:12]
     scores = plan.folder / f"scores-{digest}-{plan.seed}"
     drawn = enumerate(islice(draw_frameworks(corpus, plan, skipped), plan.count))

@@ -15,12 +15,13 @@ from apdviz.ui import state, widgets
 from apdviz.ui.exports import export_buttons
 from apdviz.ui.pyvista_scene import pyvista_scene
 from apdviz.ui.state import bound
-from apdviz.ui.text import plain
+from apdviz.ui.text import NO_SITES, plain
 from apdviz.units import ENERGY_UNITS
-from apdviz.view import figures
+from apdviz.view import site_plots
 from apdviz.view.pairing import Pairing, Row
 from apdviz.view.planes import Plane
 from apdviz.view.readouts import Readout, readouts
+from apdviz.view.slices import slice_figure
 
 TABS = ("Export", "Parity", "Line profile", "Convergence", "PyVista scene")
 
@@ -110,9 +111,7 @@ def _slices(pairing: Pairing, plane: Plane) -> None:
             st.number_input(index, width=70, **bound(index))
         st.slider("Offset (Å)", step=0.1, format="%.1f", width=200, **bound("slice_offset"))
         st.toggle("Log scale", **bound("slice_log"))
-    figure = figures.slice_figure(
-        pairing, plane, st.session_state.slice_log, st.session_state.selected
-    )
+    figure = slice_figure(pairing, plane, st.session_state.slice_log, st.session_state.selected)
     widgets.chart(figure, "slices")
 
 
@@ -136,7 +135,7 @@ def _sites(pairing: Pairing) -> None:
         st.subheader("Binding sites", anchor=False)
         _rules_menu()
     if (row := _selected(pairing)) is None:
-        st.info("No maximum of the map lies where the framework attracts the guest.")
+        st.info(NO_SITES)
         return
     table, key = pd.DataFrame(pairing.table(st.session_state.energy_unit)), f"sites_{row.number}"
 
@@ -178,7 +177,9 @@ def _describe(pairing: Pairing, row: Row) -> str:
 
 
 def _parity(pairing: Pairing) -> None:
-    plots = [figures.parity_figure(pairing, unit) for unit in (None, st.session_state.energy_unit)]
+    plots = [
+        site_plots.parity_figure(pairing, unit) for unit in (None, st.session_state.energy_unit)
+    ]
     if not any(plots):
         st.info("No sites are matched.")
     for column, plot, key in zip(st.columns(2), plots, ("occupancy", "energy"), strict=True):
@@ -193,7 +194,7 @@ def _profile(pairing: Pairing) -> None:
             start = st.selectbox("From site", numbers, width=140)
             end = st.selectbox("To site", numbers, min(1, len(numbers) - 1), width=140)
         widgets.chart(
-            figures.profile_figure(pairing, pairing.rows[start - 1], pairing.rows[end - 1]),
+            site_plots.profile_figure(pairing, pairing.rows[start - 1], pairing.rows[end - 1]),
             "profile",
         )
 
@@ -216,7 +217,7 @@ def _convergence(pairing: Pairing) -> None:
             )
         st.markdown(plain(". ".join(facts) + "."))
         for k, (column, plot) in enumerate(
-            zip(st.columns(2), figures.convergence_figures(sampling), strict=True)
+            zip(st.columns(2), site_plots.convergence_figures(sampling), strict=True)
         ):
             with column:
                 widgets.chart(plot, f"convergence_{n}_{k}")

@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from apdviz.adsorption import isotherm as isotherms
-from apdviz.adsorption.files import Measured, read_measured
 from apdviz.adsorption.isotherm import Isotherm
+from apdviz.adsorption.measured import Measured, read_measured
 from apdviz.crystal.framework import Framework
 from apdviz.errors import InputError, OutOfRangeError
 from apdviz.forcefield.guests import Conditions

@@ -8,6 +8,8 @@ import streamlit as st
 
 from apdviz.errors import InputError
 
+NO_SITES = "No maximum of the map lies where the framework attracts the guest."
+
 
 def plain(text: str) -> str:
     """For anything that Streamlit renders as Markdown."""

@@ -15,9 +15,10 @@ from apdviz.ui import state
 from apdviz.ui.text import plain, stop_on_bad_input
 from apdviz.view.assets import VIEWER_CSS, VIEWER_JS, vtk_js
 from apdviz.view.pairing import Pairing
+from apdviz.view.payload import describe_scene, pack
 from apdviz.view.planes import Plane
 from apdviz.view.readouts import Readout
-from apdviz.view.scene import Look, describe_scene, pack
+from apdviz.view.scene import Look
 
 # The viewer outlives the element that holds it, and so do its camera and its WebGL context.
 _MOUNT = """

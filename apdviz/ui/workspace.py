@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from apdviz import workflow
-from apdviz.adsorption.files import Measured
+from apdviz.adsorption.measured import Measured
 from apdviz.analysis.sites import Site, SiteRules, find_sites
 from apdviz.crystal.cleanup import CleanUp
 from apdviz.crystal.framework import Framework

@@ -5,10 +5,11 @@ from html import escape
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from plotly.colors import make_colorscale
 
 from apdviz.adsorption.amounts import unit_factors
-from apdviz.adsorption.files import Measured
 from apdviz.adsorption.isotherm import Isotherm
+from apdviz.adsorption.measured import Measured
 from apdviz.units import ENERGY_UNITS
 from apdviz.view import palette
 from apdviz.view.figures import diagonal, figure, scatter
@@ -112,7 +113,10 @@ def atlas_figure(
         | {"textposition": "top right"},
     ]
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
-    scale = {"colorscale": palette.ENERGY_SCALE, "colorbar": {"title": {"text": unit}}}
+    scale = {
+        "colorscale": make_colorscale(palette.ENERGY_SCALE),
+        "colorbar": {"title": {"text": unit}},
+    }
     return figure(traces, "UMAP 1", "UMAP 2", xaxis=bare, yaxis=bare, coloraxis=scale, height=580)
 
 

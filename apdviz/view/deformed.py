@@ -21,7 +21,8 @@ from apdviz.deformation.study import Deformation
 from apdviz.view import palette
 from apdviz.view.atoms import Model, build_model, cell_shifts
 from apdviz.view.figures import diagonal, figure, scatter
-from apdviz.view.scene import Look, describe_scene, model_geometry, spread
+from apdviz.view.payload import colour_bar, describe_scene
+from apdviz.view.scene import Look, model_geometry, spread
 
 GUEST_SCALE = 2.2  # on its spheres, so that it stands out
 NARROWEST = 10.0  # Å; thinner cells are repeated, or the guest would float in nothing
@@ -88,11 +89,7 @@ def deformation_scene(result: Deformation, look: Look) -> dict[str, Any]:
                 "atoms": {key: np.concatenate([part[key] for part in parts]) for key in loaded},
             },
         ],
-        "colourBar": {
-            "stops": getattr(colors.sequential, palette.ENERGY_SCALE),
-            "low": "0",
-            "high": f"{top:.2f} Å",
-        },
+        "colourBar": colour_bar("0", f"{top:.2f} Å"),
     }
 
 

@@ -26,6 +26,10 @@ class Row:
     def site(self) -> Site:
         return next(site for site in self.sites if site is not None)
 
+    def site_on(self, side: int | None) -> Site:
+        """In that map, if it has this site."""
+        return (side is not None and self.sites[side]) or self.site
+
 
 @dataclass(frozen=True, eq=False)
 class Pairing:

@@ -7,7 +7,7 @@ from plotly import colors
 
 FIRST, SECOND, MATCHED = "#E69F00", "#56B4E9", "#009E73"
 NEUTRAL = "#8A8F98"
-ENERGY_SCALE = "Viridis"
+ENERGY_SCALE = colors.sequential.Viridis
 
 
 class Mark(NamedTuple):
@@ -34,8 +34,12 @@ def atom_colours(numbers: np.ndarray) -> np.ndarray:
     return colours.astype(np.uint8)
 
 
+def atom_hex(numbers: np.ndarray) -> list[str]:
+    return ["#" + colour.tobytes().hex() for colour in atom_colours(numbers)]
+
+
 def scale_colours(shares: np.ndarray) -> np.ndarray:
     """(n, 3) bytes along the energy scale, for values from 0 to 1."""
-    stops = np.array([colors.hex_to_rgb(c) for c in getattr(colors.sequential, ENERGY_SCALE)])
+    stops = np.array([colors.hex_to_rgb(c) for c in ENERGY_SCALE])
     positions = np.linspace(0, 1, len(stops))
     return np.column_stack([np.interp(shares, positions, x) for x in stops.T]).astype(np.uint8)

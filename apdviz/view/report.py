@@ -6,11 +6,12 @@ from html import escape
 import pandas as pd
 
 from apdviz.view.assets import VIEWER_CSS, VIEWER_JS, vtk_js
-from apdviz.view.figures import slice_figure
 from apdviz.view.pairing import Pairing
+from apdviz.view.payload import describe_scene, pack
 from apdviz.view.planes import Plane
 from apdviz.view.readouts import readouts
-from apdviz.view.scene import Look, describe_scene, pack
+from apdviz.view.scene import Look
+from apdviz.view.slices import slice_figure
 
 _STYLE = """
 body { font-family: system-ui, sans-serif; max-width: 1400px; margin: 1em auto; padding: 0 1em; }

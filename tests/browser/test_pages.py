@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from apdviz.adsorption.files import read_measured
+from apdviz.adsorption.measured import read_measured
 from apdviz.forcefield.guests import GUESTS, Conditions
 from apdviz.formats.source import Source
 from apdviz.screening.rows import Settings

@@ -3,15 +3,15 @@
 import re
 from dataclasses import replace
 
-import gemmi
 import numpy as np
 
 from apdviz.crystal.bonds import neighbours_within
-from apdviz.crystal.cell import pairs_within
+from apdviz.crystal.cell import cell_from, pairs_within
 from apdviz.crystal.cleanup.checks import is_sound, shortfall
 from apdviz.crystal.elements import NUMBERS
+from apdviz.crystal.expansion import expand
 from apdviz.crystal.framework import check_size
-from apdviz.crystal.listing import ATOM, SAME_PLACE, Listing, expand
+from apdviz.crystal.listing import ATOM, SAME_PLACE, Listing
 from apdviz.errors import InputError, SeveralStructuresError
 from apdviz.formats.cif import labels as naming
 from apdviz.formats.cif.symmetry import Setting, candidate_settings, group_name
@@ -88,7 +88,7 @@ def _cell(block: Block) -> np.ndarray:
             raise InputError(f"The cell is incomplete: {tag} is missing.")
         if not 0 < value < top:
             raise InputError(f"{tag} is {block.value(tag)!r}, which is not a usable number.")
-    cell = np.array(gemmi.UnitCell(*values).orth.mat).T
+    cell = cell_from(values)
     check_size(cell, 0)
     return cell
 
@@ -148,9 +148,7 @@ def _fill_cell(
             label = listed["label"][n]
             numbers[n] = naming.element_of(letters[n], empty.declared, nearest[n], label)
     atoms["number"] = numbers[parent]
-    listing = replace(empty, atoms=atoms)
-    if copies := len(listed) - len(used):
-        listing = listing.noting(f"Merged {copies} listed atoms that were copies of others.")
+    listing = replace(empty, atoms=atoms).noting_merged(len(listed) - len(used))
     if setting.name:
         listing = listing.noting(f"Symmetry operators were taken from the name, as {setting.name}.")
     return listing

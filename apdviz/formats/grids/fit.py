@@ -6,8 +6,8 @@ import numpy as np
 
 from apdviz.crystal.cell import angles, lengths, pairs_within, same_shape
 from apdviz.crystal.elements import H
+from apdviz.crystal.expansion import expand
 from apdviz.crystal.framework import Framework, check_same_crystal
-from apdviz.crystal.listing import expand
 from apdviz.distribution import Bins, Distribution
 from apdviz.errors import InputError
 from apdviz.formats.grids.raw import RawGrid

@@ -31,8 +31,9 @@ def parse_numbers(data: bytes, start: int, count: int) -> tuple[np.ndarray, int]
 def _parse(text: np.ndarray, at: int, values: np.ndarray, powers: np.ndarray) -> tuple[int, int]:
     zero, plus, minus, point, space = 48, 43, 45, 46, 32
 
-    def byte_at(position: int) -> int:  # a closure: passing the array would count references
-        return np.int64(text[np.uint64(position)]) if position < len(text) else space
+    # A closure, since numba counts references to an array each time that it is passed.
+    def byte_at(position: int) -> int:
+        return np.int64(text[np.uint64(position)] if position < len(text) else space)  # type: ignore[return-value]
 
     for n in range(len(values)):
         while at < len(text) and text[at] <= space:

@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
-import gemmi
 import numpy as np
 
+from apdviz.crystal.cell import cell_from
 from apdviz.distribution import Distribution
 from apdviz.errors import InputError
 from apdviz.formats.grids.raw import CENTRED, Cursor, RawGrid
@@ -20,7 +20,7 @@ def read_raspa2(source: Source) -> RawGrid:
         header[key.upper()] = rest
     try:
         # SPACING is no use: it leaves out the angles.
-        cell = np.array(gemmi.UnitCell(*map(float, header["CELL_PARAMETERS"])).orth.mat).T
+        cell = cell_from(map(float, header["CELL_PARAMETERS"]))
         n1, n2, n3 = map(int, header["DIMENSIONS"])
     except (KeyError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Isotherm files: CSV as spreadsheets save it, and the Adsorption Information Format."""
+"""Reading isotherms: CSV as spreadsheets save it, and the Adsorption Information Format."""
 
 import csv
 import io
@@ -9,11 +9,9 @@ import numpy as np
 from gemmi import cif
 
 from apdviz.adsorption.amounts import unit_factors
-from apdviz.adsorption.isotherm import Isotherm
 from apdviz.crystal.framework import Framework
 from apdviz.errors import InputError
 from apdviz.formats.source import Source
-from apdviz.formats.tables import table_bytes
 
 BAR_PER_UNIT = {
     "bar": 1.0, "mbar": 1e-3, "pa": 1e-5, "hpa": 1e-3, "kpa": 1e-2, "mpa": 10.0, "atm": 1.01325,
@@ -157,36 +155,3 @@ def _read_aif(source: Source) -> Measured:
     stated = f"{value('_exptl_adsorptive')} at {value('_exptl_temperature')}"
     notes = (f"The file states {stated} {value('_units_temperature')}.",)
     return Measured(source.stem, table[:, 0] * factor, table[:, 1], unit, notes)
-
-
-def aif_text(isotherm: Isotherm) -> str:
-    """One block for each method, with absolute amounts."""
-    document, to_mmol = cif.Document(), unit_factors(isotherm.framework)["mmol/g"]
-    conditions = isotherm.conditions
-    for method, points in reversed(isotherm.curves.items()):
-        block = document.add_new_block(method)
-        header = {
-            "_exptl_adsorptive": conditions.guest.name,
-            "_exptl_temperature": f"{conditions.temperature:g}",
-            "_exptl_method": "simulation",
-            "_exptl_isotherm_type": "absolute",
-            "_adsnt_material_id": " ".join(isotherm.framework.name.split()),
-            "_simltn_code": f"apdviz {method}",
-            "_units_temperature": "K",
-            "_units_pressure": "bar",
-            "_units_mass": "g",
-            "_units_loading": "mmol/g",
-        }
-        for tag, value in header.items():
-            block.set_pair(tag, cif.quote(value))
-        loop = block.init_loop("_adsorp_", ["pressure", "amount", "amount_uncertainty"])
-        for p in points:
-            error = "?" if p.error is None else f"{p.error * to_mmol:.3g}"
-            loop.add_row([f"{p.pressure:.6g}", f"{p.absolute * to_mmol:.6g}", error])
-    return document.as_string()
-
-
-def isotherm_file(isotherm: Isotherm, name: str) -> bytes:
-    """The format goes by the name."""
-    is_aif = name.lower().endswith(".aif")
-    return aif_text(isotherm).encode() if is_aif else table_bytes(isotherm.rows(), name)
