@@ -8,7 +8,16 @@ import secrets
 import subprocess
 import sys
 
-SECTIONS = ("gcmc", "interfaces", "scaling", "page", "endurance", "screening")
+SECTIONS = (
+    "gcmc",
+    "threads",
+    "prediction",
+    "interfaces",
+    "scaling",
+    "page",
+    "endurance",
+    "screening",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", default=SECTIONS, help=", ".join(SECTIONS))

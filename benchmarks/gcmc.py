@@ -2,12 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable
-from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
-from unittest.mock import patch
 
 import numpy as np
 
@@ -18,7 +15,7 @@ from apdviz.gcmc.simulation import Simulation
 from apdviz.grid.periodic import Grid
 from apdviz.grid.similarity import noise_free_tanimoto
 from apdviz.grid.smooth import smooth
-from benchmarks.common import by_turns, drawn, row
+from benchmarks.common import drawn, row
 from benchmarks.raspa import Run, run_raspa
 
 VOLUMES = (1500, 2500, 4000, 6000)  # Å³
@@ -129,27 +126,9 @@ def compare(path: Path, state: Conditions) -> tuple[float, ...]:
     return ratios
 
 
-def thread_gains(path: Path) -> str:
-    """In sampling, and in a whole default run from the file. The moves are the same."""
-    ensemble = started(path, STATES[0], 0).ensemble
-    while not ensemble.equilibrated:
-        ensemble.advance()
-
-    def on(threads: int, action: Callable[[], object]) -> None:
-        with patch.dict(os.environ, APDVIZ_THREADS=str(threads)):
-            action()
-
-    def gain(action: Callable[[], object], rounds: int) -> float:
-        return np.divide(*by_turns([partial(on, n, action) for n in (1, 2)], rounds))
-
-    sampling = gain(lambda: [ensemble.advance() for _ in range(8)], 9)
-    return f"{sampling:.2f} / {gain(partial(apdviz.simulate, path, pressure=65, chains=2), 5):.2f}"
-
-
 if __name__ == "__main__":
     paths = drawn(VOLUMES)
     apdviz.simulate(paths[0]), apdviz.predict(paths[0])  # compiled and loaded, as RASPA3 is
-    row("Two threads against one: sampling / whole run", *map(thread_gains, paths))
     os.environ["APDVIZ_THREADS"] = "1"
     row("Case", "s to Tanimoto 0.98", "Million moves/s", "The model, s", "s to 1 % in uptake")
     row("Median ratio", *np.median([compare(p, state) for p in paths for state in STATES], axis=0))

@@ -2,17 +2,14 @@
 
 import os
 import tempfile
-from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 from ase.io.cube import read_cube_data
 
 import apdviz
-from apdviz.forcefield.guests import GUESTS
 from apdviz.resources import EXAMPLES
 from benchmarks.common import by_turns, command, drawn, row, timed
-from benchmarks.plain_grid import plain_grid
 
 VOLUMES = (600, 3000, 10_000, 30_000)  # Å³
 
@@ -20,11 +17,9 @@ VOLUMES = (600, 3000, 10_000, 30_000)  # Å³
 def time_structure(path: Path, folder: Path) -> dict[str, object]:
     result, saved = apdviz.predict(path, pressure=65), folder / "map.cube"
     apdviz.write_distribution(result, saved)
-    yardstick = partial(plain_grid, result.framework, GUESTS["CH4"])
-    predict, grid = by_turns([lambda: apdviz.predict(path, pressure=65), yardstick], 11)
     warm = {
         "inspect": timed(lambda: apdviz.read_structure(path)),
-        "predict": predict,
+        "predict": by_turns([lambda: apdviz.predict(path, pressure=65)], 3)[0],
         "predict --model deepapd": timed(
             lambda: apdviz.predict(path, pressure=65, model="deepapd")
         ),
@@ -40,7 +35,7 @@ def time_structure(path: Path, folder: Path) -> dict[str, object]:
     for name, seconds in warm.items():
         cold, peak = command(*name.split(), *arguments.get(name, [path, "-p", 65]))
         cells[f"`{name}`"] = f"{seconds:.2f} / {cold:.1f} / {peak:.1f}"
-    return cells | {"Plain energy grid": grid, "`predict` over that": predict / grid}
+    return cells
 
 
 def time_cube(folder: Path) -> None:
