@@ -61,11 +61,12 @@ def grid_shape(cell: np.ndarray, spacing: float = SPACING) -> Shape:
     return shape
 
 
-def wavenumbers_squared(cell: np.ndarray, shape: Shape) -> np.ndarray:
-    """|k|² in Å⁻² for each coefficient of a real FFT."""
+def wavenumbers_squared(cell: np.ndarray, shape: Shape, planes: slice = np.s_[:]) -> np.ndarray:
+    """|k|² in Å⁻² for each coefficient of a real FFT, or for some of their planes."""
     reciprocal = 2 * np.pi * np.linalg.inv(cell).T
     metric = (reciprocal @ reciprocal.T).astype(np.float32)
     counts = [fft.fftfreq(n, 1 / n) for n in shape[:2]] + [fft.rfftfreq(shape[2], 1 / shape[2])]
     h, k, m = np.meshgrid(*(c.astype(np.float32) for c in counts), indexing="ij", sparse=True)
+    h = h[planes]
     in_plane = metric[0, 0] * h * h + metric[1, 1] * k * k + 2 * metric[0, 1] * h * k
     return in_plane + m * (metric[2, 2] * m + 2 * (metric[0, 2] * h + metric[1, 2] * k))

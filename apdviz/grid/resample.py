@@ -1,34 +1,56 @@
 """Moving values between any two grids in the same cell."""
 
-from math import prod
-
 import numpy as np
 from numba import njit
 
 from apdviz.grid.periodic import Shape
+from apdviz.threads import in_slabs
 
 
 def _along_axes(values: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
     """Apply one banded (new, old) matrix to each axis."""
-    for axis, matrix in enumerate(matrices):
-        before, after = values.shape[:axis], values.shape[axis + 1 :]
-        given = np.ascontiguousarray(values).reshape(prod(before), -1, prod(after))
-        mixed = np.zeros((len(given), len(matrix), prod(after)), values.dtype)
-        new, old = np.array(np.nonzero(matrix), np.uint32)
-        _add_rows(given, new, old, matrix[new, old].astype(values.dtype), mixed)
-        values = mixed.reshape(*before, -1, *after)
-    return values
+    values, bands = np.ascontiguousarray(values), []
+    for matrix in matrices:
+        taps = np.argsort(-matrix, axis=1)[:, : np.count_nonzero(matrix, axis=1).max()]
+        weights = np.take_along_axis(matrix, taps, axis=1)
+        bands.append((taps.astype(np.uint32, "C"), weights.astype(values.dtype, "C")))
+    mixed = np.empty([len(matrix) for matrix in matrices], values.dtype)
+    in_slabs(lambda *span: _mix_planes(values, *bands, mixed, *span), len(mixed), values.size)
+    return mixed
 
 
 @njit(nogil=True, cache=True)
-def _add_rows(
-    given: np.ndarray, new: np.ndarray, old: np.ndarray, weights: np.ndarray, mixed: np.ndarray
+def _mix_rows(rows: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    out[:] = 0
+    for t in range(len(taps)):
+        tap, weight = taps[t], weights[t]
+        for n in range(len(out)):
+            out[n] += weight * rows[tap, n]
+
+
+@njit(nogil=True, cache=True)
+def _mix_planes(
+    values: np.ndarray,
+    first: tuple,
+    second: tuple,
+    third: tuple,
+    mixed: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
-    for outer in range(len(given)):
-        for n in range(len(weights)):
-            to, source, weight = new[n], old[n], weights[n]
-            for inner in range(given.shape[2]):
-                mixed[outer, to, inner] += weight * given[outer, source, inner]
+    """Each band is, for every new point, the old ones that it draws on and their weights."""
+    (n1, n2, n3), (taps, weights) = values.shape, third
+    plane, row = np.empty(n2 * n3, values.dtype), np.empty(n3, values.dtype)
+    planes, rows = values.reshape(n1, n2 * n3), plane.reshape(n2, n3)
+    for i in range(start, stop):
+        _mix_rows(planes, first[0][i], first[1][i], plane)
+        for j in range(mixed.shape[1]):
+            _mix_rows(rows, second[0][j], second[1][j], row)
+            for k in range(mixed.shape[2]):
+                total = weights[k, 0] * row[taps[k, 0]]
+                for t in range(1, taps.shape[1]):
+                    total += weights[k, t] * row[taps[k, t]]
+                mixed[i, j, k] = total
 
 
 def _periodic_gaps(coarse: int, fine: int) -> np.ndarray:

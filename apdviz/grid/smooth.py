@@ -5,7 +5,7 @@ from numba import njit
 from scipy import fft
 
 from apdviz.grid.periodic import Grid, wavenumbers_squared
-from apdviz.threads import in_slabs, threads_for
+from apdviz.threads import in_slabs, spans, thread_map, threads_for
 
 
 def smooth(grid: Grid, width: float) -> Grid:
@@ -14,10 +14,14 @@ def smooth(grid: Grid, width: float) -> Grid:
         return grid
     workers = threads_for(grid.values.size)
     spectrum = fft.rfftn(grid.values, workers=workers)
-    damping = wavenumbers_squared(grid.cell, grid.shape)
-    damping *= -0.5 * width**2
-    spectrum *= np.exp(damping, out=damping)
-    del damping
+
+    def damp(planes: slice) -> None:
+        damping = wavenumbers_squared(grid.cell, grid.shape, planes)
+        damping *= -0.5 * width**2
+        spectrum[planes] *= np.exp(damping, out=damping)
+
+    # A few planes at a time, which stay in a processor's cache.
+    thread_map(damp, spans(len(spectrum), min(len(spectrum), 1 + spectrum.size // 150_000)))
     # In two steps, since `irfftn` would copy the spectrum.
     spectrum = fft.ifftn(spectrum, axes=(0, 1), overwrite_x=True, workers=workers)
     return Grid(grid.cell, fft.irfft(spectrum, grid.shape[2], workers=workers))

@@ -64,12 +64,13 @@ class Field:
 
     def log_counts(self, medium: Medium, log_ideal: Array) -> Array:
         """Ln of the molecules at each probe."""
-        xp, chunks = medium.xp, medium.chunks()
+        xp = medium.xp
         log_count, crowding = first = medium.saturate(log_ideal)
         learned = xp.zeros_like(log_ideal)
         start = [_squashed(medium, log_ideal), _squashed(medium, log_count), xp.asinh(crowding)]
         inputs = xp.stack([*start, learned + (3 * medium.coldness - 1.5)])
-        features = medium.run([partial(self.embed, inputs[:, chunk]) for chunk in chunks])
+        embedded = self.embed(inputs)  # in one block, which goes back to the system whole
+        features = [embedded[:, chunk] for chunk in medium.chunks()]
         saturated: Callable[[], tuple] = partial(tuple, first)
         for layer in self.layers:
             features, learned, attraction = _run_layer(layer, medium, features, learned, saturated)
@@ -82,11 +83,10 @@ def _run_layer(
 ) -> tuple[list[Array], Array, Array]:
     """The new features by chunk, the learned change in ln(density), and the far attraction."""
     xp = medium.xp
-    # Saturating is one long task, so the work that needs only the features runs beside it.
-    (log_count, crowding), *prepared = medium.run(
-        [saturated, *(partial(_prepare, xp, layer, part) for part in features)]
+    # Saturating is one long task, so the gates, which need only the features, are made beside it.
+    (log_count, crowding), *gates = medium.run(
+        [saturated, *(partial(_gates, xp, layer, part) for part in features)]
     )
-    gates, hidden = zip(*prepared, strict=True)
     density = xp.exp(log_count - medium.log_voxel)
     heard = medium.convolve_radially(
         xp.concatenate([xp.concatenate(gates, axis=1) * density, density[None]]),
@@ -96,8 +96,8 @@ def _run_layer(
     state = xp.stack([_squashed(medium, log_count), xp.log1p(crowding), learned / 3, attraction])
     told = [[x[..., c] for x in (messages, state, crowding, learned)] for c in medium.chunks()]
     updates = [
-        partial(_update, medium, layer, *own, *given)
-        for *own, given in zip(features, hidden, told, strict=True)
+        partial(_update, medium, layer, own, *given)
+        for own, given in zip(features, told, strict=True)
     ]
     updated, steps = zip(*medium.run(updates), strict=True)
     return list(updated), learned + xp.concatenate(steps), attraction
@@ -107,16 +107,15 @@ def _squashed(medium: Medium, log_count: Array) -> Array:
     return medium.xp.log1p(medium.xp.exp(log_count + (4 - medium.log_voxel))) / 3 - 1
 
 
-def _prepare(xp: Any, layer: _Layer, features: Array) -> tuple[Array, Array]:
-    """The gates that split the density into channels, and the features' part of the update."""
-    return 1 + xp.tanh(layer.gate(features) / 2), layer.hidden(features)
+def _gates(xp: Any, layer: _Layer, features: Array) -> Array:
+    """From 0 to 2. They split the density into channels."""
+    return 1 + xp.tanh(layer.gate(features) / 2)
 
 
 def _update(
     medium: Medium,
     layer: _Layer,
     features: Array,
-    half: Array,
     messages: Array,
     state: Array,
     crowding: Array,
@@ -126,10 +125,10 @@ def _update(
     xp = medium.xp
     # Like asinh, at a fraction of its cost.
     squashed = 2 * messages / xp.sqrt(xp.sqrt(1 / 16 + messages * messages))
-    half += layer.read @ xp.concatenate([squashed, state])
-    half *= 0.5
-    activated = half * xp.tanh(half)  # with the next line, SiLU
-    activated += half
+    # One product for the hidden layer, bias and all, and halved for the tanh.
+    matrix = xp.concatenate([layer.hidden.weight, layer.read, layer.hidden.bias[:, None]], axis=1)
+    half = (matrix / 2) @ xp.concatenate([features, squashed, state, xp.ones_like(state[:1])])
+    activated = half * (1 + xp.tanh(half))  # SiLU
     updated = medium.add_to(features, layer.update @ activated)
     # Vanishes with the density around, so the Henry limit is exact.
     company = 1 - xp.exp(-8 * (abs(messages).mean(0) + crowding))
