@@ -12,7 +12,7 @@ framework, conditions = state.framework(), state.conditions()
 comparison.heading(framework.name, str(conditions))
 
 with st.container():
-    with st.spinner("Predicting. The first run after installing also compiles, for a minute."):
+    with st.spinner("Predicting. The first run after installing also compiles, and takes longer."):
         shown = sides.both_sides(framework, conditions)
     for refusal in dict.fromkeys(side.refusal for side in shown if side.refusal):
         st.warning(plain(refusal))

@@ -152,8 +152,13 @@ def with_prediction(
     # Pressure only shifts the ideal density, so the probes are made once.
     probes = Probes.of(landscape)
     shifts = [np.log(activity(state) / activity(isotherm.conditions)) for state in states]
-    counts = np.array(predict_counts(probes, weights, shifts))
-    amounts, sealed = counts.sum(axis=1), counts @ _sealed_shares(landscape)[probes.open]
+    sealed_share = _sealed_shares(landscape)[probes.open]
+    amounts, sealed = np.transpose(
+        [
+            (counts.sum(), counts @ sealed_share)
+            for counts in predict_counts(probes, weights, shifts)
+        ]
+    )
     # Thermodynamics forbids a fall, which the network's own error could make on a plateau.
     rising = isotonic_regression(amounts).x
     pairs = zip(rising.tolist(), (sealed * rising / amounts).tolist(), strict=True)

@@ -15,7 +15,7 @@ def _along_axes(values: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
         weights = np.take_along_axis(matrix, taps, axis=1)
         bands.append((taps.astype(np.uint32, "C"), weights.astype(values.dtype, "C")))
     mixed = np.empty([len(matrix) for matrix in matrices], values.dtype)
-    in_slabs(lambda *span: _mix_planes(values, *bands, mixed, *span), len(mixed), values.size)
+    in_slabs(lambda *span: _mix_planes(values, tuple(bands), mixed, *span), len(mixed), values.size)
     return mixed
 
 
@@ -29,17 +29,9 @@ def _mix_rows(rows: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.n
 
 
 @njit(nogil=True, cache=True)
-def _mix_planes(
-    values: np.ndarray,
-    first: tuple,
-    second: tuple,
-    third: tuple,
-    mixed: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
+def _mix_planes(values: np.ndarray, bands: tuple, mixed: np.ndarray, start: int, stop: int) -> None:
     """Each band is, for every new point, the old ones that it draws on and their weights."""
-    (n1, n2, n3), (taps, weights) = values.shape, third
+    (n1, n2, n3), (first, second, (taps, weights)) = values.shape, bands
     plane, row = np.empty(n2 * n3, values.dtype), np.empty(n3, values.dtype)
     planes, rows = values.reshape(n1, n2 * n3), plane.reshape(n2, n3)
     for i in range(start, stop):

@@ -17,9 +17,9 @@ from apdviz.networks.header import not_weights, read_header
 from apdviz.networks.medium import Medium, capped_gas
 from apdviz.networks.probes import Probes
 from apdviz.networks.scope import is_too_deep, trained_state
-from apdviz.threads import serial_blas, thread_map
+from apdviz.threads import serial_blas, thread_count, thread_map
 
-SIDE_BY_SIDE = 500_000  # the most probes for which each thread may hold a pass of its own
+SIDE_BY_SIDE = 1_000_000  # the most probes in memory, if each thread makes a pass of its own
 
 
 def _network(weights: Path) -> Any:
@@ -59,7 +59,7 @@ def predict_counts(probes: Probes, weights: Path, shifts: Sequence[float] = (0.0
         return np.exp(field.log_counts(medium, probes.log_ideal + np.float32(shift)), dtype=float)
 
     with serial_blas():
-        if len(probes.log_ideal) > SIDE_BY_SIDE:
+        if len(probes.log_ideal) * thread_count() > SIDE_BY_SIDE:
             return list(map(counts, shifts))
         return thread_map(counts, shifts)
 
