@@ -41,10 +41,10 @@ def spans(length: int, parts: int) -> list[slice]:
     return [slice(n * length // parts, (n + 1) * length // parts) for n in range(parts)]
 
 
-def in_slabs(kernel: Callable[[int, int], Result], planes: int, voxels: int) -> list[Result]:
+def in_slabs(kernel: Callable[[int, int], None], planes: int, voxels: int) -> None:
     """Call `kernel(start, stop)` over all planes of a grid, on threads if it is large."""
     slabs = spans(planes, min(threads_for(voxels), planes))
-    return thread_map(lambda slab: kernel(slab.start, slab.stop), slabs)
+    thread_map(lambda slab: kernel(slab.start, slab.stop), slabs)
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

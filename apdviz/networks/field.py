@@ -46,21 +46,31 @@ class _Layer(NamedTuple):
 
 class Field:
     def __init__(self, parameters: Mapping[str, Array], size: FieldSize) -> None:
-        def linear(name: str) -> _Linear:
-            return _Linear(parameters[f"{name}.weight"], parameters[f"{name}.bias"])
+        """Raises KeyError unless the parameters are just those of a network of that size."""
+        left, width, channels = dict(parameters), size.width, size.channels
 
-        self.embed = linear("embed")
+        def take(name: str, *shape: int) -> Array:
+            if (found := left.pop(name)).shape != shape:
+                raise KeyError(name)
+            return found
+
+        def linear(name: str, inputs: int, outputs: int) -> _Linear:
+            return _Linear(take(f"{name}.weight", outputs, inputs), take(f"{name}.bias", outputs))
+
+        self.embed = linear("embed", 4, width)
         self.layers = [
             _Layer(
-                linear(f"{name}.gate"),
-                parameters[f"{name}.shell_weights"],
-                parameters[f"{name}.read.weight"],
-                linear(f"{name}.hidden"),
-                parameters[f"{name}.update.weight"],
-                linear(f"{name}.step"),
+                linear(f"{name}.gate", width, channels),
+                take(f"{name}.shell_weights", channels, len(SHELL_RADII)),
+                take(f"{name}.read.weight", width, channels + 4),
+                linear(f"{name}.hidden", width, width),
+                take(f"{name}.update.weight", width, width),
+                linear(f"{name}.step", width, 3),
             )
             for name in (f"layers.{n}" for n in range(size.layers))
         ]
+        if left:
+            raise KeyError(*left)
 
     def log_counts(self, medium: Medium, log_ideal: Array) -> Array:
         """Ln of the molecules at each probe."""
@@ -95,8 +105,11 @@ def _run_layer(
     messages, attraction = heard[:-1], heard[-1]
     state = xp.stack([_squashed(medium, log_count), xp.log1p(crowding), learned / 3, attraction])
     told = [[x[..., c] for x in (messages, state, crowding, learned)] for c in medium.chunks()]
+    # One product for the hidden layer, bias and all, and halved for the tanh.
+    parts = [layer.hidden.weight, layer.read, layer.hidden.bias[:, None]]
+    half_hidden = xp.concatenate(parts, axis=1) / 2
     updates = [
-        partial(_update, medium, layer, own, *given)
+        partial(_update, medium, layer, half_hidden, own, *given)
         for own, given in zip(features, told, strict=True)
     ]
     updated, steps = zip(*medium.run(updates), strict=True)
@@ -115,6 +128,7 @@ def _gates(xp: Any, layer: _Layer, features: Array) -> Array:
 def _update(
     medium: Medium,
     layer: _Layer,
+    half_hidden: Array,
     features: Array,
     messages: Array,
     state: Array,
@@ -125,9 +139,7 @@ def _update(
     xp = medium.xp
     # Like asinh, at a fraction of its cost.
     squashed = 2 * messages / xp.sqrt(xp.sqrt(1 / 16 + messages * messages))
-    # One product for the hidden layer, bias and all, and halved for the tanh.
-    matrix = xp.concatenate([layer.hidden.weight, layer.read, layer.hidden.bias[:, None]], axis=1)
-    half = (matrix / 2) @ xp.concatenate([features, squashed, state, xp.ones_like(state[:1])])
+    half = half_hidden @ xp.concatenate([features, squashed, state, xp.ones_like(state[:1])])
     activated = half * (1 + xp.tanh(half))  # SiLU
     updated = medium.add_to(features, layer.update @ activated)
     # Vanishes with the density around, so the Henry limit is exact.
